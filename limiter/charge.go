@@ -1,0 +1,95 @@
+package limiter
+
+// Max is the largest amount or allowance. Sums saturate at it.
+const Max = 999_999_999_999_999
+
+// ID names a caller: a hash of the attribute values that a limit counts by.
+// All of one caller's counts are kept in one record.
+type ID [16]byte
+
+// Allowance is what a rule lets one caller use.
+type Allowance struct {
+	Limit int64 // per window; slots for Concurrent; strikes tolerated for Lockout
+	Burst int64 // capacity; equal to Limit unless the rule has a burst
+}
+
+// Charge is one request's account with one limit. The request wants Amount and
+// so far holds Paid; Take and Settle move Paid to Amount, and leave the result
+// in Standing. A request that is priced in steps passes the same charges again.
+//
+// For a Lockout, Amount is a strike: Take makes it when a rate limit refuses
+// the request, and Settle makes it outright. With 0 the lock is only checked.
+type Charge struct {
+	Rule   *Rule
+	Caller ID
+	Allowance
+	// Then replaces Allowance at the time Until, if that is not 0. Waits allow for it.
+	Until int64
+	Then  Allowance
+
+	Amount int64
+	// Open says that the response will add to Amount, so the request is
+	// admitted only while the limit has something left.
+	Open bool
+
+	Paid int64
+	At   int64 // when Paid was charged: a later change belongs to that window
+
+	Standing
+}
+
+// Verdict is what one limit said of a charge.
+type Verdict uint8
+
+const (
+	// Fits means that the limit had room.
+	Fits Verdict = iota
+	// Exhausted means no room until Wait has passed, or a lock.
+	Exhausted
+	// Closed means that the limit is 0, so no wait helps.
+	Closed
+	// TooLarge means that the capacity can never hold the amount.
+	TooLarge
+)
+
+// Standing is a caller's position against one limit. Times are milliseconds,
+// counted from the decision.
+type Standing struct {
+	Verdict   Verdict
+	Used      int64
+	Remaining int64 // rounded down, never negative, without grace
+	Granted   int64 // extra allowance in this window, included in Remaining
+	Span      int64 // the current window's length
+	Reset     int64 // until the window ends or the bucket is full
+	// Pace is Reset, but for a bucket: the time that Remaining takes to refill,
+	// or one unit if that is 0.
+	Pace int64
+	// Wait is the time until a new charge of Amount fits, given what this
+	// decision left charged. It is exact to the millisecond.
+	Wait   int64
+	Raised Alerts
+}
+
+// Alerts is a set of events that one decision raised. Bit i is Rule.Alerts[i].
+type Alerts uint16
+
+const (
+	// MaxAlerts is how many percentages a rule can have.
+	MaxAlerts = 14
+	// Blocked is a caller's first refusal by a limit in a window.
+	Blocked Alerts = 1 << MaxAlerts
+	// Locked is the strike that starts a lock.
+	Locked Alerts = Blocked << 1
+)
+
+// Outcome is the decision on a whole request.
+type Outcome uint8
+
+const (
+	// Admitted means that every charge that is not Shadow was made.
+	Admitted Outcome = iota
+	// Refused means that some limit's Verdict is not Fits.
+	Refused
+	// Overloaded means that the counts could not be kept, so nothing was charged.
+	Overloaded
+)

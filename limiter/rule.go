@@ -1,0 +1,62 @@
+package limiter
+
+import "time"
+
+// Algorithm is how a Rule counts.
+type Algorithm uint8
+
+const (
+	// Fixed refills at window edges.
+	Fixed Algorithm = iota
+	// Bucket refills continuously.
+	Bucket
+	// Sliding weighs the previous fixed window by its overlap.
+	Sliding
+	// Concurrent counts slots, which are taken and given back.
+	Concurrent
+	// Lockout counts strikes. One more than Limit within a Window of the first
+	// refuses the caller for Rule.Lock.
+	Lockout
+)
+
+// Calendar is a window that follows a time zone's dates.
+type Calendar uint8
+
+// The calendar windows. A week starts on Monday.
+const (
+	Day Calendar = iota + 1
+	Week
+	Month
+)
+
+// Window is a Length, or a Calendar unit in a Zone.
+type Window struct {
+	Length   int64 // milliseconds; edges are aligned to the Unix epoch
+	Calendar Calendar
+	Zone     *time.Location
+}
+
+// Rule is the part of a limit that is the same for every caller.
+type Rule struct {
+	Name string
+	// Key names the rule's count within a caller's record. Rules with one Key
+	// share what was used, so it must change with Algorithm and Window.
+	Key       uint32
+	Algorithm Algorithm
+	Window    Window
+	// Grace is the percent of a Fixed limit that is admitted beyond it.
+	Grace int64
+	// Lock is how many milliseconds a Lockout lasts.
+	Lock int64
+	// First keeps the charge when only rules that are not First refuse.
+	First bool
+	// Shadow counts as if enforcing, but never refuses the request.
+	Shadow bool
+	// Alerts are the percentages of the limit to report, ascending. A rule that
+	// has any also reports its first refusal in each window.
+	Alerts []int64
+	// Local keeps the count out of the ledger.
+	Local bool
+	// Slack is the percent of the limit that a proxy may admit unreported.
+	Slack int64
+}
