@@ -1,0 +1,91 @@
+// Package event records alerts and support actions, and reads them back as a feed.
+package event
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"penstock/internal/ledger/store"
+)
+
+// Retention is how long an event is kept: long enough to look back over the
+// whole of last month.
+const Retention = 62 * 24 * time.Hour
+
+// Type says what happened.
+type Type string
+
+// Limits raise the first three, and operators the rest.
+const (
+	Threshold Type = "threshold"
+	Blocked   Type = "blocked"
+	Locked    Type = "locked"
+	Reset     Type = "reset"
+	Unlock    Type = "unlock"
+	Grant     Type = "grant"
+)
+
+// Event is one entry of the feed, and the data of a webhook.
+type Event struct {
+	ID     string    `json:"id"`
+	Type   Type      `json:"type"`
+	Time   time.Time `json:"time"`
+	Policy string    `json:"policy"`
+	// Name is the limit's or the lockout's.
+	Name string `json:"name"`
+	// Attributes describe the caller, with fingerprints for secrets.
+	Attributes map[string]string `json:"attributes"`
+
+	Counts  string    `json:"counts,omitempty"`  // the meter
+	Percent int64     `json:"percent,omitempty"` // the threshold crossed
+	Granted int64     `json:"granted,omitempty"` // what a grant added
+	Used    int64     `json:"used"`
+	Limit   int64     `json:"limit"`
+	ResetAt time.Time `json:"reset_at,omitzero"` // when the window or the lock ends
+	Shadow  bool      `json:"shadow,omitempty"`
+	// To holds the values of the limit's alerts.to attributes.
+	To []string `json:"to,omitempty"`
+}
+
+// Outbox prefixes the keys of events that are yet to be handed to their recipients.
+const Outbox = "event/out/"
+
+const feed = "event/all/"
+
+// serial orders one process's events within a millisecond. Its random start
+// keeps replicas' IDs apart.
+var serial atomic.Uint64
+
+func init() { serial.Store(rand.Uint64() >> 1) } //nolint:gosec // IDs are no secret
+
+// Append gives e its ID, and appends the writes that put it in the feed and the
+// outbox. They depend on no read, so they can join any commit.
+func Append(writes []store.Write, e Event) []store.Write {
+	e.Time, e.ResetAt = e.Time.UTC(), e.ResetAt.UTC()
+	// IDs count down, so that the newest comes first in the order of keys.
+	e.ID = fmt.Sprintf("%012x%016x", 1<<48-1-e.Time.UnixMilli(), math.MaxUint64-serial.Add(1))
+	value, err := json.Marshal(e)
+	if err != nil { // only a time past the year 9999 fails
+		e.ResetAt = time.Time{}
+		value, _ = json.Marshal(e)
+	}
+	expires := e.Time.Add(Retention).UnixMilli()
+	writes = append(writes,
+		store.Write{Key: feed + e.ID, Value: value, Expires: expires},
+		store.Write{Key: Outbox + e.ID, Value: value, Expires: expires})
+	for name, v := range e.Attributes {
+		writes = append(writes, store.Write{Key: index(name, v) + e.ID, Value: []byte{1}, Expires: expires})
+	}
+	return writes
+}
+
+// index prefixes the keys that list the events with one attribute's value.
+func index(name, value string) string {
+	sum := sha256.Sum256([]byte(name + "=" + value))
+	return fmt.Sprintf("event/by/%x/", sum[:12])
+}
