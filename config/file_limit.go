@@ -1,0 +1,102 @@
+package config
+
+// LimitSpec is an allowance of one meter for each caller. It has either `limit`
+// and `window`, or `concurrent`.
+type LimitSpec struct {
+	// Shown in headers and metrics. What callers have used belongs to the name.
+	Name        string `json:"name" required:"true"`
+	Description string `json:"description,omitempty"`
+	// The attributes to count by. Default: all callers together.
+	Per List[string] `json:"per,omitempty"`
+	// The meter. Default: `points`, or `requests` with `concurrent`.
+	Counts string    `json:"counts,omitempty"`
+	When   Condition `json:"when,omitempty"`
+	Unless Condition `json:"unless,omitempty"`
+	// The allowance in each window.
+	Limit *AmountSpec `json:"limit,omitempty"`
+	// A duration, or the calendar's `day`, `week` or `month`.
+	Window string `json:"window,omitempty"`
+	// The IANA time zone of a calendar window. Default: `UTC`.
+	Timezone string `json:"timezone,omitempty"`
+	// How the allowance refills. Default: `fixed`, or `bucket` when a duration has a `burst`.
+	Algorithm string `json:"algorithm,omitempty" enum:"fixed bucket sliding"`
+	// The capacity, for `bucket` and `fixed`. Default: `limit`.
+	Burst *AmountSpec `json:"burst,omitempty"`
+	// How many requests may be in flight.
+	Concurrent *AmountSpec `json:"concurrent,omitempty"`
+	// The percent of a `fixed` limit that is admitted beyond it.
+	Grace int64 `json:"grace,omitempty" max:"1000"`
+	// Keeps one member of a group from using all of it.
+	Share *ShareSpec `json:"share,omitempty"`
+	// Other numbers for some callers. The first that fits wins.
+	Overrides []OverrideSpec `json:"overrides,omitempty"`
+	// Charges it before any lookup or body, and keeps the charge if a later limit refuses.
+	First bool `json:"first,omitempty"`
+	// Upstream statuses that give the charge back.
+	Refund List[Status] `json:"refund,omitempty"`
+	// Enforces it without naming or describing it to callers.
+	Hidden bool `json:"hidden,omitempty"`
+	// Counts and reports, but refuses nothing.
+	Shadow bool `json:"shadow,omitempty"`
+	// Raises events as a caller's usage grows.
+	Alerts *AlertsSpec `json:"alerts,omitempty"`
+	// Counts in each proxy alone, even with a ledger.
+	Local bool `json:"local,omitempty"`
+	// The percent of a caller's limit that each proxy may admit before it reports to the ledger.
+	Slack int64 `json:"slack,omitempty" max:"100"`
+	// Overrides the top-level refusal, field by field.
+	Refusal *RefusalSpec `json:"refusal,omitempty"`
+}
+
+// ShareSpec is the part of a limit that one member may use. It acts as a limit
+// named NAME-share.
+type ShareSpec struct {
+	// The attributes that tell the members apart.
+	Per List[string] `json:"per" required:"true"`
+	// The part, rounded up.
+	Percent int64 `json:"percent" required:"true" min:"1" max:"100"`
+}
+
+// OverrideSpec is a replacement for a limit's numbers.
+type OverrideSpec struct {
+	Description string    `json:"description,omitempty"`
+	When        Condition `json:"when,omitempty"`
+	Unless      Condition `json:"unless,omitempty"`
+	// The RFC 3339 time at which it lapses.
+	Until string `json:"until,omitempty"`
+	// The allowance, or `"unlimited"`.
+	Limit *AmountSpec `json:"limit,omitempty"`
+	// The capacity. Default: the limit's own, scaled with `limit`.
+	Burst *AmountSpec `json:"burst,omitempty"`
+	// The requests in flight, or `"unlimited"`.
+	Concurrent *AmountSpec `json:"concurrent,omitempty"`
+}
+
+// AlertsSpec is the set of events that a limit raises, beside its first refusal.
+type AlertsSpec struct {
+	// Percentages of the limit.
+	At []int64 `json:"at" required:"true" min:"1" max:"1100"`
+	// Attributes that hold the mail addresses to notify. It needs a ledger.
+	To List[string] `json:"to,omitempty"`
+}
+
+// LockoutSpec is a pause for a caller with too many strikes.
+type LockoutSpec struct {
+	// Needed when there are several. Default: `lockout`.
+	Name        string `json:"name,omitempty"`
+	Description string `json:"description,omitempty"`
+	// The attributes to count by.
+	Per    List[string] `json:"per" required:"true"`
+	When   Condition    `json:"when,omitempty"`
+	Unless Condition    `json:"unless,omitempty"`
+	// Upstream statuses that are strikes. Default: the filter's own 429s are.
+	On List[Status] `json:"on,omitempty"`
+	// How many strikes are tolerated. The next one locks.
+	After int64 `json:"after" required:"true"`
+	// The time, from the first strike, in which strikes add up.
+	Within Duration `json:"within" required:"true"`
+	// How long the lock lasts.
+	For Duration `json:"for" required:"true"`
+	// Overrides the top-level refusal, field by field.
+	Refusal *RefusalSpec `json:"refusal,omitempty"`
+}

@@ -1,0 +1,98 @@
+package config
+
+// OperationSpec is a group of requests with one price.
+type OperationSpec struct {
+	// Shown in metrics and logs, and the value of the source `operation`.
+	Name        string `json:"name" required:"true"`
+	Description string `json:"description,omitempty"`
+	// Patterns of the form `[METHOD[,METHOD] ]PATH`.
+	Match  List[string] `json:"match" required:"true"`
+	When   Condition    `json:"when,omitempty"`
+	Unless Condition    `json:"unless,omitempty"`
+	// The price, beside 1 `requests`. Default: 1 point.
+	Cost CostSpec `json:"cost,omitempty"`
+	// Prices each part of the body as a request of its own.
+	Batch *BatchSpec `json:"batch,omitempty"`
+	// Makes the filter answer with the caller's usage.
+	Respond string `json:"respond,omitempty" enum:"usage"`
+	// Bounds past which a request or response is refused.
+	Guards []GuardSpec `json:"guards,omitempty"`
+	// Fields that are rewritten to lie within bounds.
+	Clamps []ClampSpec `json:"clamps,omitempty"`
+}
+
+// SurchargeSpec is a cost that is added to the operation's.
+type SurchargeSpec struct {
+	Description string `json:"description,omitempty"`
+	// Patterns, as for an operation. Default: every route.
+	Match  List[string] `json:"match,omitempty"`
+	When   Condition    `json:"when,omitempty"`
+	Unless Condition    `json:"unless,omitempty"`
+	// What is added.
+	Cost CostSpec `json:"cost" required:"true"`
+}
+
+// ExemptSpec is a group of requests that the filter leaves alone.
+type ExemptSpec struct {
+	Description string `json:"description,omitempty"`
+	// Patterns, as for an operation. Default: every route.
+	Match  List[string] `json:"match,omitempty"`
+	When   Condition    `json:"when,omitempty"`
+	Unless Condition    `json:"unless,omitempty"`
+}
+
+// AmountSpec is a number that is read from the request, the caller's record or
+// the response. A whole number can stand in its place.
+type AmountSpec struct {
+	// Number is the amount where it has no From.
+	Number int64 `json:"-"`
+	// Unlimited is set for the word "unlimited".
+	Unlimited bool `json:"-"`
+
+	// Sources or attributes, whose values are summed.
+	From List[string] `json:"from" required:"true"`
+	// A factor, which may be a fraction. The product is rounded up. Default: 1.
+	Times *float64 `json:"times,omitempty"`
+	// The amount when the value is absent. A limit needs it; for a request's cost it is 0.
+	Default *int64 `json:"default,omitempty"`
+	// The most that the amount can be, and what an unreadable request value costs.
+	Max *int64 `json:"max,omitempty"`
+	// For an amount from the response: what is charged up front and settled afterwards.
+	Reserve *AmountSpec `json:"reserve,omitempty"`
+}
+
+// BatchSpec is the layout of a body that holds several requests.
+type BatchSpec struct {
+	// The path to the list of parts. Default: the body itself.
+	Items string `json:"items,omitempty"`
+	// The path to the method within a part. Default: the batch's own method.
+	Method string `json:"method,omitempty"`
+	// The path to the URL path within a part. Default: the batch's own path.
+	Path string `json:"path,omitempty"`
+	// The path to the body within a part. Default: none, or the whole part if `path` is left out too.
+	Body string `json:"body,omitempty"`
+}
+
+// GuardSpec is a bound on a size or a number.
+type GuardSpec struct {
+	Description string `json:"description,omitempty"`
+	// The source or attribute to check.
+	Check string `json:"check" required:"true"`
+	// The largest value that passes.
+	Max int64 `json:"max" required:"true"`
+	// The reply. Default: 413 `PAYLOAD_TOO_LARGE`.
+	Refusal *RefusalSpec `json:"refusal,omitempty"`
+}
+
+// ClampSpec is a field that the upstream receives within bounds.
+type ClampSpec struct {
+	Description string `json:"description,omitempty"`
+	// `query:NAME` or `body:PATH`.
+	Field string `json:"field" required:"true"`
+	// A smaller value is raised to this.
+	Min *int64 `json:"min,omitempty" min:"-999999999999999"`
+	// A larger value is lowered to this.
+	Max *int64 `json:"max,omitempty" min:"-999999999999999"`
+	// Replaces a value that is absent or not a number.
+	Default *int64 `json:"default,omitempty" min:"-999999999999999"`
+}
