@@ -1,0 +1,65 @@
+package match
+
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+// AppendDecoded appends s with its percent-encoding undone. A malformed escape
+// stays as it is, which is how most servers read it.
+func AppendDecoded(dst []byte, s string, plusIsSpace bool) []byte {
+	done := 0
+	for i := 0; i < len(s); i++ {
+		switch {
+		case s[i] == '%':
+			c, width := decodeAt(s, i)
+			dst = append(append(dst, s[done:i]...), c)
+			done = i + width
+			i = done - 1
+		case s[i] == '+' && plusIsSpace:
+			dst = append(append(dst, s[done:i]...), ' ')
+			done = i + 1
+		}
+	}
+	return append(dst, s[done:]...)
+}
+
+// decodeAt returns the byte that s spells at i, and the length of its spelling.
+func decodeAt(s string, i int) (c byte, width int) {
+	if s[i] == '%' && i+2 < len(s) {
+		if hi, lo := unhex(s[i+1]), unhex(s[i+2]); hi|lo >= 0 {
+			return byte(hi<<4 | lo), 3
+		}
+	}
+	return s[i], 1
+}
+
+// unhex returns a hexadecimal digit's value, or -1.
+func unhex(c byte) int {
+	if c-'0' < 10 {
+		return int(c - '0')
+	}
+	if c = c | 0x20 - 'a'; c < 6 {
+		return int(c) + 10
+	}
+	return -1
+}
+
+// appendFolded appends s in lower case. The few letters whose lower case has
+// another length stay as they are, so that offsets into s hold for the result.
+func appendFolded(dst []byte, s string) []byte {
+	dst = append(dst, s...)
+	out := dst[len(dst)-len(s):]
+	for i := 0; i < len(out); i++ {
+		if c := out[i]; c-'A' < 26 {
+			out[i] = c | 0x20
+		} else if c >= utf8.RuneSelf {
+			r, size := utf8.DecodeRune(out[i:])
+			if lower := unicode.ToLower(r); utf8.RuneLen(lower) == size {
+				utf8.EncodeRune(out[i:], lower)
+			}
+			i += size - 1
+		}
+	}
+	return dst
+}

@@ -1,0 +1,62 @@
+package scan
+
+import "github.com/tidwall/gjson"
+
+// Set returns a checked document with rawValue at p, and every other byte as it
+// was. It makes an object of each parent that is missing or null. It returns
+// ErrNoPlace if the path has a #, or leads past an array's end or into a value
+// that cannot hold it, and ErrRepeatedKey as Strict does.
+func (p Path) Set(doc, rawValue string) (string, error) {
+	i := skipSpace(doc, 0)
+	for ; len(p) > 0; p = p[1:] {
+		if p[0].each {
+			return "", ErrNoPlace
+		}
+		next, _, err := p[0].find(doc, i, true)
+		if err != nil {
+			return "", err
+		}
+		if next == bad {
+			return p.create(doc, i, rawValue)
+		}
+		i = next
+	}
+	return replace(doc, i, rawValue)
+}
+
+// create adds p to the value at i, which lacks its first step.
+func (p Path) create(doc string, i int, value string) (string, error) {
+	inObject := at(doc, i) == '{'
+	var member string
+	for n := len(p) - 1; n >= 0; n-- {
+		if p[n].each || p[n].index >= 0 && (n > 0 || !inObject) {
+			return "", ErrNoPlace
+		}
+		member = string(gjson.AppendJSONString(nil, p[n].name)) + ":" + value
+		value = "{" + member + "}"
+	}
+	if at(doc, i) == 'n' {
+		return replace(doc, i, value)
+	}
+	if !inObject {
+		return "", ErrNoPlace
+	}
+	it := itemsAt(doc, i)
+	for it.next() {
+	}
+	if !it.whole {
+		return "", ErrSyntax
+	}
+	if it.count > 0 {
+		member = "," + member
+	}
+	return doc[:it.end] + member + doc[it.end:], nil
+}
+
+func replace(doc string, i int, value string) (string, error) {
+	end := skipValue(doc, i)
+	if end == bad {
+		return "", ErrSyntax
+	}
+	return doc[:i] + value + doc[end:], nil
+}

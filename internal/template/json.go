@@ -1,0 +1,114 @@
+package template
+
+import (
+	"github.com/tidwall/gjson"
+
+	"penstock/internal/scan"
+)
+
+// JSON is a JSON document whose strings are templates. A string that is exactly
+// one numeric variable becomes a number; when that has no value, the member or
+// element is left out.
+type JSON struct {
+	key         *Text  // if it is an object's member
+	raw         string // a number, true, false or null
+	text        *Text  // a string
+	open, close byte   // an object or array
+	items       []*JSON
+}
+
+// ParseJSON parses a JSON template. It uses resolve as Parse does.
+func ParseJSON(doc string, resolve func(name string) (attributeIndex int, ok bool)) (*JSON, error) {
+	if err := scan.Check(doc); err != nil {
+		return nil, err
+	}
+	return parseValue(gjson.Parse(doc), resolve)
+}
+
+// MustParseJSON is ParseJSON for the program's own templates. It panics on an error.
+func MustParseJSON(doc string) *JSON { return must(ParseJSON(doc, nil)) }
+
+func parseValue(value gjson.Result, resolve func(string) (int, bool)) (j *JSON, err error) {
+	j = new(JSON)
+	switch {
+	case value.Type == gjson.String:
+		j.text, err = parseString(value.Str, resolve)
+		return j, err
+	case value.IsObject():
+		j.open, j.close = '{', '}'
+	case value.IsArray():
+		j.open, j.close = '[', ']'
+	default:
+		j.raw = value.Raw
+		return j, nil
+	}
+	value.ForEach(func(key, value gjson.Result) bool {
+		var item *JSON
+		if item, err = parseValue(value, resolve); err == nil && j.open == '{' {
+			item.key, err = parseString(key.Str, resolve)
+		}
+		j.items = append(j.items, item)
+		return err == nil
+	})
+	return j, err
+}
+
+// parseString parses a template whose own text must be escaped too.
+func parseString(s string, resolve func(string) (int, bool)) (*Text, error) {
+	t, err := Parse(s, resolve)
+	if err != nil {
+		return nil, err
+	}
+	for i, literal := range t.literals {
+		t.literals[i] = string(AppendEscaped(nil, literal, JSONString))
+	}
+	return t, nil
+}
+
+// Append appends the document, compact, with its variables filled in.
+func (j *JSON) Append(dst []byte, v Values) []byte {
+	dst, ok := j.appendValue(dst, v)
+	if !ok {
+		return append(dst, "null"...)
+	}
+	return dst
+}
+
+// appendValue reports false if the value is to be left out.
+func (j *JSON) appendValue(dst []byte, v Values) ([]byte, bool) {
+	switch t := j.text; {
+	case j.open != 0:
+		return j.appendItems(dst, v), true
+	case t == nil:
+		return append(dst, j.raw...), true
+	case len(t.vars) != 1 || t.literals[0] != "" || t.literals[1] != "":
+		return append(t.Append(append(dst, '"'), v, JSONString), '"'), true
+	}
+	switch value := v.Value(j.text.vars[0]); {
+	case value.Kind == Numeric:
+		return appendValue(dst, value, JSONString), true
+	case value.Kind == None && j.text.vars[0].numeric():
+		return dst, false
+	default:
+		return append(appendValue(append(dst, '"'), value, JSONString), '"'), true
+	}
+}
+
+func (j *JSON) appendItems(dst []byte, v Values) []byte {
+	dst = append(dst, j.open)
+	first := len(dst)
+	for _, item := range j.items {
+		mark := len(dst)
+		if mark > first {
+			dst = append(dst, ',')
+		}
+		if item.key != nil {
+			dst = append(item.key.Append(append(dst, '"'), v, JSONString), '"', ':')
+		}
+		var ok bool
+		if dst, ok = item.appendValue(dst, v); !ok {
+			dst = dst[:mark]
+		}
+	}
+	return append(dst, j.close)
+}
