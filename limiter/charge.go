@@ -33,9 +33,30 @@ type Charge struct {
 	Open bool
 
 	Paid int64
-	At   int64 // when Paid was charged: a later change belongs to that window
+	// At is when Paid was charged: a later change belongs to that window. It is
+	// 0 until something is, and then a change belongs to the present one.
+	At int64
+	// Earlier is the part of Paid that an earlier window than At's took. It is
+	// never given back.
+	Earlier int64
 
 	Standing
+}
+
+// allowance returns the numbers in force at time t.
+func (c *Charge) allowance(t int64) Allowance {
+	if c.Until != 0 && t >= c.Until {
+		return c.Then
+	}
+	return c.Allowance
+}
+
+// need returns the room that the charge needs if it already holds paid.
+func (c *Charge) need(paid int64) int64 {
+	if c.Open && c.Amount == 0 && paid == 0 {
+		return 1
+	}
+	return clamp(c.Amount - paid)
 }
 
 // Verdict is what one limit said of a charge.

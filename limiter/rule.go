@@ -52,11 +52,17 @@ type Rule struct {
 	First bool
 	// Shadow counts as if enforcing, but never refuses the request.
 	Shadow bool
+	// Everyone marks a limit that all callers share. Its refusals are nobody's
+	// fault, so they make no strike.
+	Everyone bool
 	// Alerts are the percentages of the limit to report, ascending. A rule that
-	// has any also reports its first refusal in each window.
+	// has any also reports its first refusal in each window. Shadow rules do neither.
 	Alerts []int64
 	// Local keeps the count out of the ledger.
 	Local bool
 	// Slack is the percent of the limit that a proxy may admit unreported.
 	Slack int64
 }
+
+// rate reports whether the rule counts per window, rather than slots or strikes.
+func (r *Rule) rate() bool { return r.Algorithm < Concurrent }

@@ -1,0 +1,146 @@
+package limiter
+
+// count is what one caller has used of one rule. It says what was used and
+// when, not what is left, so the rule's numbers can change under it.
+type count struct {
+	key       uint32
+	algorithm Algorithm
+	// percent is how much of the capacity was used when the count was written.
+	// With lapse, it lets a store choose what to forget without knowing the rule.
+	percent uint8
+	marks   Alerts // raised in this window; Locked during a lock
+	holder  Holder // whose slots these are
+
+	at    int64 // when the rest was true
+	lapse int64 // from then on, the count is as good as new
+
+	used     int64
+	part     int64 // Bucket: how much of one unit has refilled, out of the window's length
+	previous int64 // Sliding: used in the window before
+	grant    int64 // extra allowance until the window ends
+}
+
+// live reports whether the count still says anything at time now.
+func (n *count) live(now int64) bool {
+	if n.algorithm == Concurrent {
+		return n.used > 0
+	}
+	return now < n.lapse
+}
+
+// terms are what a count is read against: a rule, one caller's numbers, and
+// the window that the count is in.
+type terms struct {
+	rule *Rule
+	Allowance
+	period
+}
+
+// capacity is the most that can be used at once, grants aside.
+func (t *terms) capacity() int64 {
+	switch {
+	case t.Limit <= 0:
+		return 0
+	case t.rule.Algorithm == Concurrent:
+		return t.Limit
+	case t.rule.Algorithm == Fixed && t.rule.Grace > 0:
+		return clamp(t.Burst + mulDiv(t.Limit, t.rule.Grace, 100))
+	default:
+		return t.Burst
+	}
+}
+
+// advance brings a live rate count forward to now, which is in t's window.
+func (n *count) advance(t *terms, now int64) {
+	switch n.algorithm {
+	case Fixed:
+		n.advanceFixed(t)
+	case Bucket:
+		n.advanceBucket(t, now)
+	default:
+		n.advanceSliding(t)
+	}
+	if n.at < t.start {
+		n.marks, n.grant = 0, 0
+	}
+	n.at = now
+}
+
+// usage returns what counts against the capacity, rounded up.
+func (n *count) usage(t *terms) int64 {
+	if n.previous == 0 {
+		return n.used
+	}
+	return clamp(n.used + mulDivUp(n.previous, t.end-n.at, t.length()))
+}
+
+// room returns how much more a rate count can take. Overdraft makes it negative.
+func (n *count) room(t *terms) int64 { return t.capacity() + n.grant - n.usage(t) }
+
+// ready returns when a rate count that lacks room for need will have it. The
+// capacity must be able to hold need.
+func (n *count) ready(t *terms, need int64) int64 {
+	switch n.algorithm {
+	case Fixed:
+		return n.readyFixed(t, need)
+	case Bucket:
+		return n.at + n.refillTime(t, need-n.room(t))
+	default:
+		return n.readySliding(t, need)
+	}
+}
+
+// add changes a rate count by delta, which belongs to the window of time at.
+func (n *count) add(t *terms, delta, at int64) {
+	switch {
+	case n.algorithm == Bucket:
+		n.addBucket(t, delta, at)
+	case at >= t.start:
+		n.used = clamp(n.used + delta)
+	case n.algorithm == Sliding && at >= t.start-t.length():
+		n.previous = clamp(n.previous + delta)
+	}
+}
+
+// seal works out lapse and percent for a rate count that has changed.
+func (n *count) seal(t *terms) {
+	n.lapse = 0
+	if n.previous > 0 || n.grant > 0 || n.marks != 0 {
+		n.lapse = t.end
+	}
+	if n.used > 0 {
+		n.lapse = max(n.lapse, n.refilled(t))
+	}
+	n.lapse = min(n.lapse, Max)
+	n.percent = percent(n.usage(t), t.Burst)
+}
+
+// refilled returns when nothing will be used any more.
+func (n *count) refilled(t *terms) int64 {
+	switch {
+	case t.Limit <= 0:
+		return t.end
+	case n.algorithm == Fixed:
+		return n.drained(t, 0)
+	case n.algorithm == Bucket:
+		return n.at + n.refillTime(t, n.used)
+	default:
+		return t.end + t.length()
+	}
+}
+
+// percent rounds up, so that it is over 50 exactly when over half is used.
+func percent(used, capacity int64) uint8 {
+	capacity = max(capacity, 1)
+	return uint8(min((used*100+capacity-1)/capacity, 255))
+}
+
+// crossed returns the rule's alerts that the usage has reached.
+func (n *count) crossed(t *terms) (alerts Alerts) {
+	for i, at := range t.rule.Alerts {
+		if i < MaxAlerts && n.usage(t) >= mulDivUp(t.Burst, at, 100) {
+			alerts |= 1 << i
+		}
+	}
+	return alerts
+}

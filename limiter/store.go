@@ -1,0 +1,101 @@
+package limiter
+
+import (
+	"errors"
+	"sync"
+)
+
+var (
+	// ErrConflict means that a record changed between Load and Swap.
+	ErrConflict = errors.New("the caller's record changed since it was read")
+	// ErrFull means that a store has no room for another caller.
+	ErrFull = errors.New("there is no room for another caller")
+)
+
+// Store keeps a record for each caller. Limiters that share one count together.
+type Store interface {
+	// Load fills r with the record of r.ID, reusing r's buffers.
+	Load(r *Record)
+	// Swap stores r.Data, or forgets the caller if that is empty. It fails with
+	// ErrConflict if the record changed since Load, and may if only a neighbour
+	// did. Each Swap needs a Load of its own.
+	Swap(now int64, r *Record) error
+}
+
+// Record is all the counts of one caller, on their way from a Store and back.
+type Record struct {
+	ID   ID
+	Data []byte // empty for a caller with no counts; see Format
+
+	// The rest belongs to the Store, which keeps here what Swap needs from Load.
+	Version, Place uint64
+	Page           []byte
+}
+
+// Holder names one instance of the program, which holds concurrency slots.
+type Holder uint64
+
+// Holders says who is still there to give slots back.
+type Holders interface {
+	// Self names this instance. No other may ever have the same name.
+	Self() Holder
+	// Alive reports whether an instance is still running. The slots of one that
+	// is not are taken back when someone would be refused for them.
+	Alive(Holder) bool
+}
+
+// Memory is a Store without a bound, for tools and the ledger. It is safe for
+// concurrent use.
+type Memory struct {
+	mu      sync.Mutex
+	records map[ID]*stored
+	writes  uint64
+}
+
+type stored struct {
+	data    []byte
+	version uint64
+}
+
+// NewMemory returns an empty Memory.
+func NewMemory() *Memory { return &Memory{records: map[ID]*stored{}} }
+
+// Load implements Store.
+func (m *Memory) Load(r *Record) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r.Data, r.Version = r.Data[:0], 0
+	if s := m.records[r.ID]; s != nil {
+		r.Data, r.Version = append(r.Data, s.data...), s.version
+	}
+}
+
+// Swap implements Store.
+func (m *Memory) Swap(_ int64, r *Record) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.records[r.ID]
+	if s == nil && r.Version == 0 {
+		s = new(stored)
+		m.records[r.ID] = s
+	}
+	if s == nil || s.version != r.Version {
+		return ErrConflict
+	}
+	m.writes++
+	s.data, s.version = append(s.data[:0], r.Data...), m.writes
+	return nil
+}
+
+// Sweep forgets the callers whose counts have all lapsed, and returns how many
+// are left. Nothing else makes a Memory smaller.
+func (m *Memory) Sweep(now int64) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for id, s := range m.records {
+		if Appraise(now, s.data, nil) == Lapsed {
+			delete(m.records, id)
+		}
+	}
+	return len(m.records)
+}

@@ -1,0 +1,178 @@
+package limiter
+
+// Take charges a request to all its limits or to none, and fills in where it
+// stands with each.
+//
+// A charge that has already Paid needs room only for the rest, and gets back
+// what it no longer wants. A refusal gives back all that was paid, with two
+// exceptions. First rules, which are all-or-nothing among themselves, stay
+// charged; their Wait then says when they could take the same charge again.
+// And a request that is TooLarge keeps what it had paid before.
+//
+// Shadow rules decide among themselves in the same way, and never affect the
+// Outcome or the other rules.
+func (l *Limiter) Take(now int64, cs []Charge) Outcome {
+	l.begin(now, cs)
+	for i := range l.accounts {
+		l.load(&l.accounts[i], cs)
+		l.judge(&l.accounts[i], cs)
+	}
+	d := l.decide(cs)
+	for i := 0; i < len(l.accounts); {
+		a := &l.accounts[i]
+		if a.err != nil || l.carryOut(a, cs, d) {
+			i++
+			continue
+		}
+		// Another worker wrote first. Verdicts only ever get worse, so the
+		// decision changes at most a few times, each undoing some writes.
+		l.load(a, cs)
+		l.judge(a, cs)
+		if again := l.decide(cs); again != d {
+			d, i = again, 0
+		}
+	}
+	l.report(cs)
+	switch {
+	case d.enforced&refused != 0:
+		l.outwait(cs)
+		return Refused
+	case d.enforced&unkept != 0:
+		return Overloaded
+	default:
+		return Admitted
+	}
+}
+
+// judge gives a Verdict to each of an account's charges that has none against it.
+func (l *Limiter) judge(a *account, cs []Charge) {
+	for i := range a.items {
+		it := &a.items[i]
+		c, e := &cs[it.index], &a.entries[it.entry]
+		need := c.need(c.Paid)
+		switch {
+		case c.Verdict != Fits:
+		case it.rule.Algorithm == Lockout:
+			if e.locked() && !it.struck {
+				c.Verdict = Exhausted
+			}
+		case need > 0:
+			e.claimed += need
+			if c.Amount > it.capacity()+e.grant || !l.fits(a, it, e.claimed) {
+				c.Verdict = l.refusal(c)
+			}
+		}
+	}
+}
+
+func (l *Limiter) fits(a *account, it *item, need int64) bool {
+	if it.rule.rate() {
+		return need <= a.entries[it.entry].room(&it.terms)
+	}
+	if a.slots(it)+need > it.Limit {
+		l.reclaim(a)
+	}
+	return a.slots(it)+need <= it.Limit
+}
+
+// refusal says why a charge that has no room is refused.
+func (l *Limiter) refusal(c *Charge) Verdict {
+	present := terms{rule: c.Rule, Allowance: c.allowance(l.now)}
+	last := terms{rule: c.Rule, Allowance: c.allowance(Max)}
+	switch {
+	case c.need(0) <= max(present.capacity(), last.capacity()):
+		return Exhausted
+	case present.Limit <= 0:
+		return Closed
+	default:
+		return TooLarge
+	}
+}
+
+// findings sum up the verdicts of a group of rules.
+type findings uint8
+
+const (
+	refused      findings = 1 << iota // by any rule
+	refusedFirst                      // by a First rule
+	lockedOut
+	tooLarge
+	atFault // refused by a rate limit of the caller's own
+	unkept  // a record that should be charged cannot be written
+)
+
+// decision holds the findings of the enforced rules, and of all the rules
+// together, which is what Shadow ones go by.
+type decision struct{ enforced, all findings }
+
+func (l *Limiter) decide(cs []Charge) (d decision) {
+	for i := range l.accounts {
+		a := &l.accounts[i]
+		for j := range a.items {
+			c := &cs[a.items[j].index]
+			f := c.findings()
+			if a.err != nil && c.Rule.Algorithm != Lockout && c.need(c.Paid) > 0 {
+				f |= unkept
+			}
+			d.all |= f
+			if !c.Rule.Shadow {
+				d.enforced |= f
+			}
+		}
+	}
+	return d
+}
+
+func (c *Charge) findings() findings {
+	if c.Verdict == Fits {
+		return 0
+	}
+	f := refused
+	if c.Rule.First {
+		f |= refusedFirst
+	}
+	switch {
+	case c.Rule.Algorithm == Lockout:
+		f |= lockedOut
+	case c.Verdict == TooLarge:
+		f |= tooLarge
+	case c.Rule.rate() && !c.Rule.Everyone:
+		f |= atFault
+	}
+	return f
+}
+
+// due returns what a charge should hold, given what it held before the call.
+func (f findings) due(c *Charge, before int64) int64 {
+	switch {
+	case f == 0, c.Rule.First && f&(refusedFirst|lockedOut|unkept) == 0:
+		return clamp(c.Amount)
+	case c.Rule.First, f&tooLarge != 0:
+		return min(before, clamp(c.Amount))
+	default:
+		return 0
+	}
+}
+
+// carryOut applies a decision to one account, and reports whether it is stored.
+func (l *Limiter) carryOut(a *account, cs []Charge, d decision) bool {
+	for i := range a.items {
+		it := &a.items[i]
+		c, f := &cs[it.index], d.enforced
+		if it.rule.Shadow {
+			f = d.all
+		}
+		it.begin(c)
+		if it.rule.Algorithm == Lockout {
+			if f&(atFault|lockedOut|tooLarge) == atFault {
+				l.strike(a, it, c.Amount)
+			}
+			continue
+		}
+		l.charge(a, it, f.due(c, it.before))
+		if c.Verdict == Exhausted || c.Verdict == Closed {
+			a.block(it)
+		}
+	}
+	return l.write(a, cs)
+}
