@@ -1,0 +1,204 @@
+// Package valkeytest starts real Valkey or Redis servers on free loopback
+// ports, and stops them when the test ends. It runs $VALKEY_SERVER, or else
+// valkey-server or redis-server from the PATH.
+package valkeytest
+
+import (
+	"bufio"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Password is what the server that TLS starts requires.
+const Password = "open/sesame#1"
+
+// Deployment is one or more running servers.
+type Deployment struct {
+	// URL is for store.OpenValkey and `penstock ledger --valkey`.
+	URL string
+	// Nodes hold the data. Under Sentinel, the first starts as the primary.
+	Nodes []*Node
+}
+
+// Node is one server process.
+type Node struct {
+	t         testing.TB
+	port, dir string
+	process   *exec.Cmd
+}
+
+// Single starts one server, which writes each change to disk before it answers.
+func Single(t testing.TB) *Deployment {
+	n := start(t, "appendonly yes", "appendfsync always")
+	return &Deployment{"valkey://" + n.Addr(), []*Node{n}}
+}
+
+// Volatile starts one server that keeps nothing on disk.
+func Volatile(t testing.TB) *Deployment {
+	n := start(t)
+	return &Deployment{"valkey://" + n.Addr(), []*Node{n}}
+}
+
+// TLS starts one server that wants TLS and Password.
+func TLS(t testing.TB) *Deployment {
+	port, cert := freePort(t), writeCertificate(t)
+	n := start(t, "tls-port "+port, "tls-cert-file "+cert, "tls-key-file "+cert, "tls-auth-clients no", "requirepass "+Password)
+	u := url.URL{Scheme: "valkeys", User: url.UserPassword("", Password), Host: "127.0.0.1:" + port, RawQuery: "ca_file=" + url.QueryEscape(cert)}
+	return &Deployment{u.String(), []*Node{n}}
+}
+
+// Sentinel starts a primary, its replica, and a Sentinel that promotes the
+// replica soon after the primary is killed.
+func Sentinel(t testing.TB) *Deployment {
+	primary := start(t, "repl-diskless-sync-delay 0")
+	replica := start(t, "replicaof 127.0.0.1 "+primary.port)
+	replica.await("INFO replication", "master_link_status:up")
+	sentinel := start(t, "sentinel monitor ledger 127.0.0.1 "+primary.port+" 1", "sentinel down-after-milliseconds ledger 1000")
+	sentinel.await("INFO sentinel", "slaves=1")
+	return &Deployment{"valkey://" + sentinel.Addr() + "?master_set=ledger", []*Node{primary, replica}}
+}
+
+// Cluster starts three primaries that share the slots.
+func Cluster(t testing.TB) *Deployment {
+	const size, slots = 3, 16384
+	d := new(Deployment)
+	for i := range size {
+		bus := freePort(t)
+		n := start(t, "cluster-enabled yes", "cluster-port "+bus)
+		n.await(fmt.Sprint("CLUSTER ADDSLOTSRANGE ", i*slots/size, (i+1)*slots/size-1), "OK")
+		for _, other := range d.Nodes {
+			other.await("CLUSTER MEET 127.0.0.1 "+n.port+" "+bus, "OK")
+		}
+		d.Nodes = append(d.Nodes, n)
+	}
+	for _, n := range d.Nodes {
+		n.await("CLUSTER INFO", "cluster_state:ok")
+	}
+	d.URL = "valkey://" + d.Nodes[0].Addr()
+	return d
+}
+
+func start(t testing.TB, settings ...string) *Node {
+	n := &Node{t: t, port: freePort(t), dir: t.TempDir()}
+	settings = append(settings, "port "+n.port, "bind 127.0.0.1", `save ""`, "logfile server.log")
+	check(t, os.WriteFile(filepath.Join(n.dir, "server.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600))
+	t.Cleanup(n.Kill)
+	n.Start()
+	return n
+}
+
+// Addr is the node's host and port.
+func (n *Node) Addr() string { return "127.0.0.1:" + n.port }
+
+// PID is the running process's.
+func (n *Node) PID() int { return n.process.Process.Pid }
+
+// Start runs a node that was killed, on the same port and files.
+func (n *Node) Start() {
+	path := filepath.Join(n.dir, "server.conf")
+	settings, err := os.ReadFile(path)
+	check(n.t, err)
+	process := exec.Command(program(), path)
+	if strings.Contains(string(settings), "sentinel monitor") {
+		process.Args = append(process.Args, "--sentinel")
+	}
+	process.Dir = n.dir
+	check(n.t, process.Start())
+	n.process = process
+	if strings.Contains(string(settings), "requirepass") {
+		n.await("PING", "NOAUTH")
+	} else {
+		n.await("PING", "PONG")
+	}
+}
+
+// Kill ends the node as kill -9 does.
+func (n *Node) Kill() {
+	if n.process != nil {
+		_ = n.process.Process.Kill()
+		_ = n.process.Wait()
+		n.process = nil
+	}
+}
+
+// Do sends an inline command whose reply is a line or a string, and returns the
+// reply or the error as text.
+func (n *Node) Do(command string) string {
+	conn, err := net.Dial("tcp", n.Addr())
+	if err != nil {
+		return err.Error()
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
+	_, _ = fmt.Fprint(conn, command, "\r\n")
+	reader := bufio.NewReaderSize(conn, 1<<16)
+	line, _ := reader.ReadString('\n')
+	line = strings.TrimSpace(line)
+	if size, err := strconv.Atoi(strings.TrimPrefix(line, "$")); err == nil {
+		text, _ := reader.Peek(size)
+		return string(text)
+	}
+	return line
+}
+
+func (n *Node) await(command, want string) {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		got := n.Do(command)
+		if strings.Contains(got, want) {
+			return
+		}
+		if time.Now().After(deadline) {
+			log, _ := os.ReadFile(filepath.Join(n.dir, "server.log"))
+			n.t.Fatalf("%s: got %q, want %q; the server's log:\n%s", command, got, want, log)
+		}
+	}
+}
+
+func program() string {
+	for _, name := range []string{os.Getenv("VALKEY_SERVER"), "valkey-server"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return "redis-server"
+}
+
+func freePort(t testing.TB) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer l.Close()
+	_, port, _ := net.SplitHostPort(l.Addr().String())
+	return port
+}
+
+// writeCertificate saves httptest's certificate for 127.0.0.1, with its key.
+func writeCertificate(t testing.TB) string {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	pair := server.TLS.Certificates[0]
+	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
+	check(t, err)
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})
+	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	path := filepath.Join(t.TempDir(), "server.pem")
+	check(t, os.WriteFile(path, text, 0o600))
+	return path
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
