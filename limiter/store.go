@@ -30,6 +30,7 @@ type Record struct {
 	// The rest belongs to the Store, which keeps here what Swap needs from Load.
 	Version, Place uint64
 	Page           []byte
+	Offset         int
 }
 
 // Holder names one instance of the program, which holds concurrency slots.
