@@ -1,0 +1,55 @@
+//go:build linux
+
+package rig
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// The admin interface closes idle connections when the clock jumps.
+var adminClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+
+// Admin gets a page of the admin interface.
+func (e *Envoy) Admin(path string) (string, error) {
+	response, err := adminClient.Get("http://" + e.admin + path)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("admin %s: %s", path, response.Status)
+	}
+	return string(page), err
+}
+
+// Stats gives the counters and gauges whose names start with prefix, by the
+// rest of their names. It is empty if Envoy does not answer.
+func (e *Envoy) Stats(prefix string) map[string]int64 {
+	stats := map[string]int64{}
+	page, _ := e.Admin("/stats?filter=" + url.QueryEscape("^"+regexp.QuoteMeta(prefix)))
+	for line := range strings.Lines(page) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+			stats[strings.TrimPrefix(name, prefix)] = n
+		}
+	}
+	return stats
+}
+
+// Address is where a listener is bound, or "" if it is not active.
+func (e *Envoy) Address(listener string) string {
+	page, _ := e.Admin("/listeners")
+	for line := range strings.Lines(page) {
+		if address, ok := strings.CutPrefix(line, listener+"::"); ok {
+			return strings.TrimSpace(address)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,199 @@
+//go:build linux
+
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Listener describes one listener, which speaks HTTP/1.1 and HTTP/2, takes
+// WebSockets, and believes a PROXY protocol header (see Client).
+type Listener struct {
+	Plugins []Plugin
+	// Upstream is the API's loopback address. Without one, Envoy answers {}.
+	Upstream string
+	// Clusters are further servers, by name. The names are shared by all of an Envoy's listeners.
+	Clusters map[string]Cluster
+	// Before lists HTTP filters that go ahead of the plugins, each in YAML.
+	Before []string
+	// Route has more fields of the route's action, in YAML: "timeout: 1s".
+	Route string
+	// TLS is the listener's transport socket, in YAML.
+	TLS string
+	// BufferLimit is per_connection_buffer_limit_bytes; Envoy's default is 1 MiB.
+	BufferLimit int
+	// Logged turns on the access log.
+	Logged bool
+}
+
+// Plugin is a module with its configuration. Plugins that agree in Module,
+// VMID and Env share a VM; any other costs a compilation.
+type Plugin struct {
+	Module string // the path of a .wasm file
+	Policy string
+	VMID   string
+	Env    map[string]string
+	// StopIteration sets allow_on_headers_stop_iteration.
+	StopIteration bool
+}
+
+// Cluster is one loopback server. It is spoken to in the caller's protocol,
+// and by a plugin's own calls in HTTP/1.1, unless HTTP2 is set.
+type Cluster struct {
+	Address string
+	HTTP2   bool
+}
+
+// Proxy is a Listener at work.
+type Proxy struct {
+	Listener
+	Envoy   *Envoy
+	Name    string // of the listener, its upstream's cluster and its statistics
+	Address string
+}
+
+// Listen adds a listener and waits until it serves. If a plugin refuses its
+// configuration, the error holds what Envoy logged.
+func (e *Envoy) Listen(l Listener) (*Proxy, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.listened++
+	l.Plugins = slices.Clone(l.Plugins)
+	p := &Proxy{Listener: l, Envoy: e, Name: "l" + strconv.Itoa(e.listened)}
+	e.proxies = append(e.proxies, p)
+	if err := p.open(); err != nil {
+		return nil, errors.Join(err, p.close())
+	}
+	return p, nil
+}
+
+func (p *Proxy) open() error {
+	e, logged := p.Envoy, len(p.Envoy.Log())
+	for i := range p.Plugins {
+		if err := p.writePlugin(i); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(e.publishClusters(), e.publishListeners()); err != nil {
+		return err
+	}
+	err := e.Await("listener "+p.Name, func() bool {
+		p.Address = e.Address(p.Name)
+		return p.Address != ""
+	})
+	for i := range p.Plugins {
+		if e.Stats(p.pluginStats(i))["update_success"] == 0 {
+			return fmt.Errorf("the plugin was rejected:\n%s", e.Log()[logged:])
+		}
+	}
+	return err
+}
+
+// Close removes the listener and its clusters.
+func (p *Proxy) Close() error {
+	p.Envoy.mu.Lock()
+	defer p.Envoy.mu.Unlock()
+	return p.close()
+}
+
+func (p *Proxy) close() error {
+	e := p.Envoy
+	e.proxies = slices.DeleteFunc(e.proxies, func(other *Proxy) bool { return other == p })
+	return e.publishListeners()
+}
+
+func (e *Envoy) publishListeners() error {
+	return e.update("listener_manager.lds.", "update_success", func() error {
+		return e.write("listeners", "listeners", e.proxies)
+	})
+}
+
+func (e *Envoy) publishClusters() error {
+	clusters := map[string]Cluster{}
+	for _, p := range e.proxies {
+		maps.Copy(clusters, p.Clusters)
+		if p.Upstream != "" {
+			clusters[p.Name] = Cluster{Address: p.Upstream}
+		}
+	}
+	return e.update("cluster_manager.cds.", "update_success", func() error {
+		return e.write("clusters", "clusters", clusters)
+	})
+}
+
+// Reload replaces the i-th plugin as Istio does, through extension discovery,
+// and waits until every worker has it. Connections stay open, and streams in
+// flight finish on the old plugin.
+func (p *Proxy) Reload(i int, plugin Plugin) error {
+	p.Envoy.mu.Lock()
+	defer p.Envoy.mu.Unlock()
+	if plugin.equal(p.Plugins[i]) {
+		plugin.Policy += " " // or Envoy would ignore the update
+	}
+	p.Plugins[i] = plugin
+	return p.Envoy.update(p.pluginStats(i), "config_reload", func() error { return p.writePlugin(i) })
+}
+
+func (a Plugin) equal(b Plugin) bool {
+	return a.Module == b.Module && a.Policy == b.Policy && a.VMID == b.VMID &&
+		a.StopIteration == b.StopIteration && maps.Equal(a.Env, b.Env)
+}
+
+func (p *Proxy) writePlugin(i int) error {
+	return p.Envoy.write(p.PluginName(i), "plugin", struct {
+		Name string
+		Plugin
+	}{p.PluginName(i), p.Plugins[i]})
+}
+
+func (p *Proxy) pluginStats(i int) string {
+	return "extension_config_discovery.http_filter." + p.PluginName(i) + "."
+}
+
+// PluginName is what Envoy calls the i-th plugin.
+func (p *Proxy) PluginName(i int) string { return p.Name + "_plugin" + strconv.Itoa(i) }
+
+// PluginFile is where Envoy finds the i-th plugin's configuration.
+func (p *Proxy) PluginFile(i int) string { return p.Envoy.file(p.PluginName(i)) }
+
+// LogFile is where the access log goes.
+func (p *Proxy) LogFile() string { return filepath.Join(p.Envoy.dir, p.Name+".log") }
+
+// Entry is a line of the access log.
+type Entry struct {
+	Status   int
+	Decision string // the filter's JSON record, or "-"
+}
+
+// AccessLog waits until at least n requests have been logged, and returns all.
+func (p *Proxy) AccessLog(n int) ([]Entry, error) {
+	var log string
+	err := p.Envoy.Await(fmt.Sprint(n, " lines of access log"), func() bool {
+		text, _ := os.ReadFile(p.LogFile())
+		log = string(text)
+		return strings.Count(log, "\n") >= n
+	})
+	var entries []Entry
+	for line := range strings.Lines(log) {
+		code, decision, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		status, _ := strconv.Atoi(code)
+		entries = append(entries, Entry{status, decision})
+	}
+	return entries, err
+}
+
+// AwaitIdle waits until no more than streams requests are in flight, so that
+// Envoy has noticed the clients that left.
+func (p *Proxy) AwaitIdle(streams int) error {
+	return p.Envoy.Await("streams to end", func() bool {
+		active, ok := p.Envoy.Stats("http." + p.Name + ".downstream_rq_")["active"]
+		return ok && active <= int64(streams)
+	})
+}
