@@ -16,8 +16,14 @@ import (
 var adminClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
 
 // Admin gets a page of the admin interface.
-func (e *Envoy) Admin(path string) (string, error) {
-	response, err := adminClient.Get("http://" + e.admin + path)
+func (e *Envoy) Admin(path string) (string, error) { return e.call(http.MethodGet, path) }
+
+func (e *Envoy) call(method, path string) (string, error) {
+	request, err := http.NewRequest(method, "http://"+e.admin+path, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := adminClient.Do(request)
 	if err != nil {
 		return "", err
 	}

@@ -10,9 +10,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 //go:embed preload/clock.c
@@ -21,10 +22,12 @@ var clockSource []byte
 // Clock moves the clocks of the Envoys that were started with it, through a
 // preloaded clock_gettime. (libfaketime hangs Envoy.)
 type Clock struct {
-	env   []string
-	wall  *atomic.Int64
-	ahead *atomic.Int64
+	env []string
+	*readings
 }
+
+// readings is the struct of preload/clock.c, in a file that both sides map.
+type readings struct{ wall, paused, ahead atomic.Int64 }
 
 // NewClock compiles the preloaded library into dir. The clock tells the real
 // time until it is Set.
@@ -40,17 +43,17 @@ func NewClock(dir string) (*Clock, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if err := file.Truncate(16); err != nil {
+	const size = int64(unsafe.Sizeof(readings{}))
+	if err := file.Truncate(size); err != nil {
 		return nil, err
 	}
-	mapped, err := syscall.Mmap(int(file.Fd()), 0, 16, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	mapped, err := unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, err
 	}
 	return &Clock{
-		env:   []string{"LD_PRELOAD=" + library, "RIG_CLOCK=" + state},
-		wall:  (*atomic.Int64)(unsafe.Pointer(&mapped[0])),
-		ahead: (*atomic.Int64)(unsafe.Pointer(&mapped[8])),
+		env:      []string{"LD_PRELOAD=" + library, "RIG_CLOCK=" + state},
+		readings: (*readings)(unsafe.Pointer(&mapped[0])),
 	}, nil
 }
 
@@ -60,9 +63,29 @@ func (c *Clock) Set(t time.Time) { c.wall.Store(t.UnixNano()) }
 // Now is the reading of a wall clock that has been Set.
 func (c *Clock) Now() time.Time { return time.Unix(0, c.wall.Load()).UTC() }
 
-// Advance lets d pass on the wall clock and the monotonic one. A timer that
-// becomes due fires when its thread next wakes.
+// Advance lets d pass on the wall clock and the monotonic one.
 func (c *Clock) Advance(d time.Duration) {
 	c.wall.Add(int64(d))
-	c.ahead.Add(int64(d))
+	c.Skip(d)
 }
+
+// Skip lets d pass on the monotonic clock alone. A timer that becomes due
+// fires when its thread next wakes.
+func (c *Clock) Skip(d time.Duration) {
+	c.ahead.Add(int64(d))
+	if c.paused.Load() != 0 {
+		c.paused.Add(int64(d))
+	}
+}
+
+// Pause stops the monotonic clock, so that ticks and timeouts come only by
+// Advance and Skip, however slow the machine is.
+func (c *Clock) Pause() {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail for this clock
+	// Envoy may read the clock before it sees the pause, and must not see it step back.
+	c.paused.Store(now.Nano() + c.ahead.Add(int64(time.Second)))
+}
+
+// Resume undoes Pause.
+func (c *Clock) Resume() { c.paused.Store(0) }

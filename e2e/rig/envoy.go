@@ -93,8 +93,7 @@ func (e *Envoy) start(o Options) error {
 	}
 	adminFile := filepath.Join(e.dir, "admin")
 	cmd := Command(o.CPUs, o.Binary, "--config-path", o.Bootstrap, "--admin-address-path", adminFile,
-		"--concurrency", strconv.Itoa(max(o.Workers, 1)), "--disable-hot-restart",
-		"--drain-time-s", "1", "--file-flush-interval-msec", "20")
+		"--concurrency", strconv.Itoa(max(o.Workers, 1)), "--disable-hot-restart", "--drain-time-s", "1")
 	cmd.Dir = o.Dir
 	if o.Clock != nil {
 		cmd.Env = append(os.Environ(), o.Clock.env...)

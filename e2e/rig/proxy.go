@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,8 +34,8 @@ type Listener struct {
 	Logged bool
 }
 
-// Plugin is a module with its configuration. Plugins that agree in Module,
-// VMID and Env share a VM; any other costs a compilation.
+// Plugin is a module with its configuration. Plugins that agree in Module and
+// VMID share a VM, with the first one's Env; any other costs a compilation.
 type Plugin struct {
 	Module string // the path of a .wasm file
 	Policy string
@@ -176,6 +177,7 @@ type Entry struct {
 func (p *Proxy) AccessLog(n int) ([]Entry, error) {
 	var log string
 	err := p.Envoy.Await(fmt.Sprint(n, " lines of access log"), func() bool {
+		_, _ = p.Envoy.call(http.MethodPost, "/reopen_logs") // which flushes them
 		text, _ := os.ReadFile(p.LogFile())
 		log = string(text)
 		return strings.Count(log, "\n") >= n
