@@ -18,12 +18,15 @@ type Policy struct {
 	// Attributes holds the named attributes, and one unnamed attribute for each
 	// source that the policy uses directly.
 	Attributes []*Attribute
-	IP         *Attribute
-	Directory  *Directory // nil without one
+	// Credentials are those that are both Secret and Counted.
+	Credentials []*Attribute
+	IP          *Attribute
+	Directory   *Directory // nil without one
 
 	Meters     []string // indexed by Meter
 	Operations []*Operation
 	Routes     *match.Router // a hit's ID indexes Operations
+	HasClamps  bool          // some operation has one
 	Surcharges []*Surcharge
 	Exempt     []*Selector
 

@@ -1,0 +1,179 @@
+package price
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"penstock/config"
+	"penstock/internal/scan"
+	"penstock/internal/template"
+)
+
+// A batch is priced on a worker that serves other callers, so its size has bounds.
+const (
+	// MaxParts is how many parts a batch may have.
+	MaxParts = 10_000
+	// maxCharges bounds the pairs of limit and caller that a batch touches.
+	maxCharges = 4096
+)
+
+// jsonRPC is the batch that is a list of whole bodies.
+var jsonRPC = &config.Batch{}
+
+// batch returns the part's batch, if it is one. A list sent where the body
+// chooses the operation is taken as JSON-RPC's, or it would hide its calls.
+func (p *part) batch() *config.Batch {
+	op := p.operation
+	switch {
+	case op != nil && op.Batch != nil:
+		return op.Batch
+	case !p.byBody || p.undecided || p.syntax != isJSON || strings.TrimSpace(p.body)[0] != '[':
+		return nil
+	case op != nil && indexesBody(op):
+		return nil
+	}
+	return jsonRPC
+}
+
+// indexesBody reports whether an operation expects its body to be a list.
+func indexesBody(op *config.Operation) bool {
+	return slices.ContainsFunc(op.When, func(t config.Test) bool {
+		s := &t.Attribute.Sources[0]
+		return s.Kind == config.Body && !s.Path.StartsWithName()
+	})
+}
+
+// priceBatch charges each part, and then the batch for what is its own.
+func (q *Quote) priceBatch(b *config.Batch) {
+	whole := &q.whole
+	if b == jsonRPC {
+		// The operation that matched is for its calls; the list itself has no price.
+		whole.costs = append(whole.costs[:0], cost{meter: config.Requests, amount: 1}, cost{meter: config.Points})
+		q.Response.costs = q.Response.costs[:0]
+		q.total = append(q.total[:0], whole.costs...)
+	}
+	whole.charge()
+	if doc, ok := whole.json(); ok && q.Need == 0 {
+		q.priceParts(b, doc)
+	}
+	for i := range q.Charges {
+		if l := &q.Lines[i]; l.own && l.Limit.Meter == config.Points && q.Charges[i].Amount == 0 {
+			q.Charges[i].Amount, l.Cost = 1, 1
+		}
+	}
+	if points := q.total.find(config.Points); points.amount == 0 {
+		points.amount = 1
+	}
+}
+
+func (q *Quote) priceParts(b *config.Batch, doc string) {
+	items, err := b.Items.Strict(doc)
+	switch {
+	case err != nil:
+		q.fail(RepeatedKey)
+		return
+	case items.Type == gjson.Null:
+		return
+	case !items.IsArray():
+		q.fail(NotAList)
+		return
+	}
+	q.Bill.index()
+	var p part
+	var edited []byte // the list so far, once a part has changed
+	count, copied := 0, 0
+	items.ForEach(func(_, item gjson.Result) bool {
+		if count++; count > MaxParts || len(q.Charges) > maxCharges {
+			q.fail(BatchTooLarge)
+		} else if raw := q.pricePart(&p, b, item.Raw); raw != item.Raw {
+			at := item.Index - items.Index
+			edited = append(append(edited, items.Raw[copied:at]...), raw...)
+			copied = at + len(item.Raw)
+		}
+		return q.Fault == 0
+	})
+	q.Bill.sort()
+	if edited != nil && q.Fault == 0 {
+		q.whole.body, q.whole.clamped = q.replace(doc, b.Items, string(append(edited, items.Raw[copied:]...))), true
+	}
+}
+
+// pricePart charges one item, and returns it as its clamps leave it.
+func (q *Quote) pricePart(p *part, b *config.Batch, item string) string {
+	method := cmp.Or(strings.ToUpper(q.member(item, b.Method).Str), q.Method)
+	target := cmp.Or(originForm(q.member(item, b.Path).Str), q.Target)
+	body := q.member(item, b.Body)
+	if b.Body == nil && b.Path == nil {
+		body = gjson.Result{Type: gjson.JSON, Raw: item}
+	}
+	p.start(q, method, target, scan.Text(body))
+	if body.Type == gjson.JSON {
+		p.syntax = isJSON
+	}
+	if p.exempt() {
+		return item
+	}
+	if p.price(); p.batch() != nil {
+		q.fail(NestedBatch)
+	}
+	p.charge()
+	for _, c := range p.costs {
+		if c.meter != config.Requests {
+			q.total.add(c)
+		}
+	}
+
+	if p.target != target && b.Path != nil {
+		item = q.replace(item, b.Path, quoted(p.target))
+	}
+	switch {
+	case !p.clamped || b.Body == nil && b.Path != nil:
+	case body.Type == gjson.String:
+		item = q.replace(item, b.Body, quoted(p.body))
+	default:
+		item = q.replace(item, b.Body, p.body)
+	}
+	return item
+}
+
+func (q *Quote) member(item string, path scan.Path) gjson.Result {
+	if path == nil {
+		return gjson.Result{}
+	}
+	result, err := path.Strict(item)
+	if err != nil {
+		q.fail(RepeatedKey)
+	}
+	return result
+}
+
+func (q *Quote) replace(doc string, path scan.Path, raw string) string {
+	if len(path) == 0 {
+		return raw
+	}
+	edited, err := path.Set(doc, raw)
+	if err != nil {
+		q.fail(NotJSON)
+		return doc
+	}
+	return edited
+}
+
+func quoted(s string) string {
+	return string(append(template.AppendEscaped([]byte{'"'}, s, template.JSONString), '"'))
+}
+
+// originForm drops the scheme and host that a part's address may have.
+func originForm(target string) string {
+	scheme, rest, ok := strings.Cut(target, "://")
+	if !ok || strings.ContainsAny(scheme, "/?") {
+		return target
+	}
+	if i := strings.IndexAny(rest, "/?"); i >= 0 {
+		return rest[i:]
+	}
+	return "/"
+}

@@ -1,0 +1,102 @@
+package price
+
+import (
+	"slices"
+
+	"penstock/config"
+	"penstock/limiter"
+)
+
+// Bill is a list of charges, in the policy's order of limits.
+type Bill struct {
+	Charges []limiter.Charge
+	Lines   []Line // one for each charge
+
+	places map[account]int // only a batch has enough charges to need this
+}
+
+// Line is what the policy knows of a charge.
+type Line struct {
+	Limit    *config.Limit
+	Cost     int64 // what the request costs on this limit, before the response
+	Fallback Fallback
+	// Dropped is a charge that an earlier step made and that no longer applies.
+	Dropped bool
+	// AsOf is the time from which the charge's Standing counts.
+	AsOf int64
+
+	own    bool     // the whole request meets this limit, not only its parts
+	values []string // the caller, where it is a part's own
+}
+
+type account struct {
+	rule   *limiter.Rule
+	caller limiter.ID
+}
+
+func (b *Bill) clear() { b.Charges, b.Lines, b.places = b.Charges[:0], b.Lines[:0], nil }
+
+func (b *Bill) index() {
+	b.places = make(map[account]int, len(b.Charges))
+	for i := range b.Charges {
+		b.places[account{b.Charges[i].Rule, b.Charges[i].Caller}] = i
+	}
+}
+
+// find returns the place of a caller's charge on a rule, or -1.
+func (b *Bill) find(rule *limiter.Rule, caller limiter.ID) int {
+	if b.places != nil {
+		if i, ok := b.places[account{rule, caller}]; ok {
+			return i
+		}
+		return -1
+	}
+	for i := range b.Charges {
+		if b.Charges[i].Rule == rule && b.Charges[i].Caller == caller {
+			return i
+		}
+	}
+	return -1
+}
+
+// sort restores the policy's order after a batch's parts have added charges.
+func (b *Bill) sort() {
+	order := make([]int, len(b.Lines))
+	for i := range order {
+		order[i] = i
+	}
+	charges, lines := slices.Clone(b.Charges), slices.Clone(b.Lines)
+	slices.SortStableFunc(order, func(i, j int) int { return lines[i].Limit.Index - lines[j].Limit.Index })
+	for to, from := range order {
+		b.Charges[to], b.Lines[to] = charges[from], lines[from]
+	}
+	b.index()
+}
+
+// carryOver hands what earlier steps paid to the new charges. What no longer
+// applies stays as a charge of nothing, so that it is given back.
+func (q *Quote) carryOver() {
+	for i := range q.previous.Charges {
+		old := &q.previous.Charges[i]
+		if old.Paid == 0 {
+			continue
+		}
+		if at := q.find(old.Rule, old.Caller); at >= 0 {
+			q.Charges[at].Paid, q.Charges[at].At = old.Paid, old.At
+			continue
+		}
+		line := q.previous.Lines[i]
+		old.Amount, old.Open, line.Cost, line.Dropped = 0, false, 0, true
+		q.Charges, q.Lines = append(q.Charges, *old), append(q.Lines, line)
+	}
+}
+
+// ShadowRefusal reports whether a shadow limit would have refused the request.
+func (b *Bill) ShadowRefusal() bool {
+	for i := range b.Charges {
+		if c := &b.Charges[i]; c.Verdict != limiter.Fits && c.Rule.Shadow {
+			return true
+		}
+	}
+	return false
+}

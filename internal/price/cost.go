@@ -1,0 +1,109 @@
+package price
+
+import "penstock/config"
+
+// cost is what a part costs of one meter before the upstream answers.
+type cost struct {
+	meter   config.Meter
+	amount  int64 // with any reserve
+	open    bool  // the response has a say
+	atWorst int64 // what an unreadable response would cost
+}
+
+// costs is a short list, so a search beats an index by meter.
+type costs []cost
+
+func (cs costs) find(m config.Meter) *cost {
+	for i := range cs {
+		if cs[i].meter == m {
+			return &cs[i]
+		}
+	}
+	return nil
+}
+
+func (cs *costs) add(c cost) {
+	if sum := cs.find(c.meter); sum != nil {
+		sum.amount, sum.atWorst, sum.open = add(sum.amount, c.amount), add(sum.atWorst, c.atWorst), sum.open || c.open
+	} else {
+		*cs = append(*cs, c)
+	}
+}
+
+// common cuts cs down to what other costs too.
+func (cs costs) common(other costs) costs {
+	kept := cs[:0]
+	for _, c := range cs {
+		if o := other.find(c.meter); o != nil {
+			kept = append(kept, cost{meter: c.meter, amount: min(c.amount, o.amount)})
+		}
+	}
+	return kept
+}
+
+// sumCosts prices the part's route. chosen is false while routes are compared.
+func (p *part) sumCosts(chosen bool) {
+	p.costs = p.costs[:0]
+	op := p.operation
+	if op != nil {
+		p.addCosts(op.Costs, chosen)
+	}
+	if p.costs.find(config.Requests) == nil {
+		p.costs.add(cost{meter: config.Requests, amount: 1})
+	}
+	if p.costs.find(config.Points) == nil {
+		points := cost{meter: config.Points, amount: 1}
+		if op != nil && op.Batch != nil {
+			points.amount = 0 // its parts supply them
+		}
+		p.costs.add(points)
+	}
+	for _, s := range p.q.Policy.Surcharges {
+		switch p.selected(&s.Selector) {
+		case yes, mixed:
+			p.addCosts(s.Costs, chosen)
+		case unknown:
+			p.q.MayNeedBody = p.q.MayNeedBody || s.ReadsBody
+			for i := range s.Costs {
+				p.q.Edits.Uncompressed = p.q.Edits.Uncompressed || readsResponseBody(&s.Costs[i].Amount)
+			}
+		case no:
+		}
+	}
+}
+
+func (p *part) addCosts(list []config.Cost, chosen bool) {
+	q := p.q
+	for i := range list {
+		c := &list[i]
+		if !c.FromResponse {
+			amount, _ := p.amount(&c.Amount)
+			p.costs.add(cost{meter: c.Meter, amount: amount})
+			continue
+		}
+		q.Edits.Uncompressed = q.Edits.Uncompressed || readsResponseBody(&c.Amount)
+		var reserve int64
+		if c.Reserve != nil {
+			reserve, _ = p.amount(c.Reserve)
+		}
+		sum := cost{meter: c.Meter, amount: reserve, open: true, atWorst: max(reserve, c.Default)}
+		switch {
+		case !chosen:
+		case p.isWhole():
+			q.Response.costs = append(q.Response.costs, responseCost{Cost: c, reserve: reserve, amount: reserve})
+		case !q.Response.prices(c.Meter):
+			// No response is a part's own, so unless the batch's is read the value cannot be had.
+			sum.amount, sum.open = sum.atWorst, false
+		}
+		p.costs.add(sum)
+	}
+}
+
+func readsResponseBody(a *config.Amount) bool {
+	for _, from := range a.From {
+		if kinds(from)&(1<<config.ResponseBody|1<<config.ResponseBytes) != 0 {
+			return true
+		}
+	}
+	return false
+}

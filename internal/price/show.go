@@ -1,0 +1,110 @@
+package price
+
+import (
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"penstock/config"
+)
+
+const (
+	fingerprintPrefix = "sha256:"
+	// maxShown bounds a value in a reply, a log or the ledger. Counts go by the whole value.
+	maxShown = 512
+)
+
+// Pair is an attribute and its value, a secret's as its fingerprint.
+type Pair struct{ Name, Value string }
+
+// peek reads an attribute without making the request wait or fail for it.
+func (p *part) peek(a *config.Attribute) *value {
+	q := p.q
+	need, fault := q.Need, q.Fault
+	v := p.value(a)
+	q.Need, q.Fault = need, fault
+	return v
+}
+
+func (v *value) appendShown(dst []byte) []byte {
+	if v.text == "" {
+		return dst
+	}
+	if v.attribute.Secret {
+		return hex.AppendEncode(append(dst, fingerprintPrefix...), v.digest()[:])
+	}
+	from := len(dst)
+	dst = append(dst, v.text...)
+	for i := 1; v.list && i < len(v.all); i++ {
+		dst = append(append(dst, ','), v.all[i]...)
+	}
+	return dst[:min(len(dst), from+maxShown)]
+}
+
+// AppendValue appends an attribute's value, a secret's as its fingerprint.
+func (q *Quote) AppendValue(dst []byte, a *config.Attribute) []byte {
+	return q.whole.peek(a).appendShown(dst)
+}
+
+// Describes reports whether an attribute belongs in a description of the caller.
+func Describes(a *config.Attribute) bool { return a.Named || a.Counted || a.IsAddress }
+
+// Attributes returns the attributes that the caller has.
+func (q *Quote) Attributes() (pairs []Pair) {
+	for _, a := range q.Policy.Attributes {
+		if Describes(a) {
+			if text := q.AppendValue(nil, a); len(text) > 0 {
+				pairs = append(pairs, Pair{a.Name, string(text)})
+			}
+		}
+	}
+	return pairs
+}
+
+// Caller returns the attributes by which a line was counted.
+func (q *Quote) Caller(line *Line) (pairs []Pair) {
+	by := line.Limit.Scope.Per
+	switch line.Fallback {
+	case ByKey:
+		by = []*config.Attribute{q.Policy.Directory.Key}
+	case ByAddress:
+		by = []*config.Attribute{q.Policy.IP}
+	case Direct:
+	}
+	for i, a := range by {
+		if line.values != nil && line.Fallback == Direct {
+			pairs = append(pairs, Pair{a.Name, line.values[i]})
+		} else {
+			pairs = append(pairs, Pair{a.Name, string(q.AppendValue(nil, a))})
+		}
+	}
+	return pairs
+}
+
+// Recipients returns the addresses in a limit's alerts.to attributes.
+func (q *Quote) Recipients(l *config.Limit) (addresses []string) {
+	for _, a := range l.AlertTo {
+		for _, address := range q.whole.peek(a).all {
+			if !a.Secret && len(address) <= maxShown && !slices.Contains(addresses, address) {
+				addresses = append(addresses, strings.Clone(address))
+			}
+		}
+	}
+	return addresses
+}
+
+func (p *part) shownValues(scope *config.Scope) []string {
+	values := make([]string, len(scope.Per))
+	for i, a := range scope.Per {
+		values[i] = string(p.value(a).appendShown(nil))
+	}
+	return values
+}
+
+// Pattern returns the pattern that chose the operation, or "".
+func (q *Quote) Pattern() string {
+	if q.Operation == nil {
+		return ""
+	}
+	return q.whole.pattern.String()
+}

@@ -1,0 +1,168 @@
+package price
+
+import (
+	"crypto/sha256"
+	"net/netip"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"penstock/config"
+	"penstock/internal/view"
+)
+
+// value is what a request has for an attribute.
+type value struct {
+	attribute *config.Attribute
+	need      Need     // what it waits for
+	text      string   // "" if absent
+	all       []string // the source's repeated values, or a list's items
+	list      bool
+	address   netip.Addr
+
+	hashed      bool
+	fingerprint config.Fingerprint
+}
+
+func (v *value) digest() *config.Fingerprint {
+	if !v.hashed {
+		v.fingerprint, v.hashed = sha256.Sum256(view.Bytes(v.text)), true
+	}
+	return &v.fingerprint
+}
+
+// Sets of source kinds.
+const (
+	routeKinds = 1<<config.PathParam | 1<<config.OperationName
+	bodyKinds  = 1<<config.Body | 1<<config.Form
+	// partKinds can differ between a batch's parts, and between one caller's requests.
+	partKinds = routeKinds | bodyKinds | 1<<config.Method | 1<<config.Query | 1<<config.RequestBytes
+	// headerKinds cost no call to the host and no wait.
+	headerKinds = 1<<config.Header | 1<<config.Cookie | 1<<config.Query | 1<<config.Bearer | 1<<config.Basic
+)
+
+func kinds(a *config.Attribute) (set uint32) {
+	for i := range a.Sources {
+		set |= 1 << a.Sources[i].Kind
+	}
+	return set
+}
+
+func readsBody(a *config.Attribute) bool { return kinds(a)&bodyKinds != 0 }
+
+// value returns an attribute's value, valid until the next call.
+func (p *part) value(a *config.Attribute) *value {
+	q := p.q
+	for i := range p.values {
+		if v := &p.values[i]; v.attribute == a {
+			q.Need |= v.need
+			return v
+		}
+	}
+	set, isKey := kinds(a), q.Policy.Directory != nil && a == q.Policy.Directory.Key
+	if !p.isWhole() && (set&partKinds == 0 || isKey) {
+		return q.whole.value(a)
+	}
+	if !p.isWhole() && a.Counted && set&(1<<config.Query) != 0 && q.whole.value(a).text != "" {
+		return q.whole.value(a) // a part cannot name another caller than its batch's credential
+	}
+	v := value{attribute: a}
+	if a.IsAddress {
+		p.readAddress(&v)
+	} else {
+		p.read(&v)
+	}
+	if isKey {
+		q.consultDirectory(&v)
+	}
+	q.Need |= v.need
+	switch {
+	case !p.isWhole() && a.Counted && v.text == "":
+		return q.whole.value(a)
+	case set&routeKinds != 0:
+		p.passing = v
+		return &p.passing
+	}
+	p.values = append(p.values, v)
+	return &p.values[len(p.values)-1]
+}
+
+// read takes the first source that is present. It reads on through a
+// credential's other sources, to see that they agree.
+func (p *part) read(v *value) {
+	q, a := p.q, v.attribute
+	credential := a.Secret && a.Counted
+	for i := range a.Sources {
+		source := &a.Sources[i]
+		found, list, need := p.source(a, source)
+		if need != 0 {
+			*v = value{attribute: a, need: need}
+			return
+		}
+		if len(found) == 0 {
+			continue
+		}
+		if a.Lowercase {
+			for j := range found {
+				found[j] = q.lower(found[j])
+			}
+		}
+		if v.text == "" {
+			v.text, v.all, v.list = found[0], found, list
+		}
+		if !credential {
+			return
+		}
+		if !list && !allEqual(found, v.text) {
+			q.fail(AmbiguousCredentials)
+			*v = value{attribute: a}
+			return
+		}
+	}
+}
+
+func allEqual(texts []string, want string) bool {
+	for _, text := range texts {
+		if text != want {
+			return false
+		}
+	}
+	return true
+}
+
+// checkCredentials refuses two values for a credential even where no limit
+// applies, since the upstream might believe either.
+func (p *part) checkCredentials() {
+	need := p.q.Need
+	for _, a := range p.q.Policy.Credentials {
+		if kinds(a)&^headerKinds == 0 {
+			p.value(a)
+		}
+	}
+	p.q.Need = need
+}
+
+// forget drops the values of some kinds of source.
+func (p *part) forget(set uint32) {
+	kept := p.values[:0]
+	for i := range p.values {
+		if kinds(p.values[i].attribute)&set == 0 {
+			kept = append(kept, p.values[i])
+		}
+	}
+	p.values = kept
+}
+
+// keep returns what has been appended to the quote's text since from.
+func (q *Quote) keep(from int) string { return view.String(q.text[from:]) }
+
+func (q *Quote) lower(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return unicode.ToLower(r) != r }) {
+		return s
+	}
+	from := len(q.text)
+	for _, r := range s {
+		q.text = utf8.AppendRune(q.text, unicode.ToLower(r))
+	}
+	return q.keep(from)
+}
