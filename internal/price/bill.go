@@ -82,7 +82,8 @@ func (q *Quote) carryOver() {
 			continue
 		}
 		if at := q.find(old.Rule, old.Caller); at >= 0 {
-			q.Charges[at].Paid, q.Charges[at].At = old.Paid, old.At
+			c := &q.Charges[at]
+			c.Paid, c.At, c.Earlier = old.Paid, old.At, old.Earlier
 			continue
 		}
 		line := q.previous.Lines[i]

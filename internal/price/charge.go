@@ -14,9 +14,13 @@ func (p *part) charge() {
 	q := p.q
 	preflight := q.preflight() && !p.hasCredential()
 	for _, l := range q.Policy.Limits {
+		need, fault := q.Need, q.Fault
 		c := p.costs.find(l.Meter)
 		if c != nil && (l.First || !preflight) && !isMisses(q.Policy, l) && p.applies(l) >= mixed {
 			p.addCharge(&q.Bill, l, *c)
+		}
+		if l.Shadow && !q.Policy.Shadow && q.Fault != fault {
+			q.Need, q.Fault = need, fault // a shadow limit refuses nothing, not even what it cannot read
 		}
 		q.MayNeedBody = q.MayNeedBody || l.ReadsBody
 	}

@@ -91,7 +91,7 @@ func (p *part) addCosts(list []config.Cost, chosen bool) {
 		case !chosen:
 		case p.isWhole():
 			q.Response.costs = append(q.Response.costs, responseCost{Cost: c, reserve: reserve, amount: reserve})
-		case !q.Response.prices(c.Meter):
+		case !q.Response.Prices(c.Meter):
 			// No response is a part's own, so unless the batch's is read the value cannot be had.
 			sum.amount, sum.open = sum.atWorst, false
 		}

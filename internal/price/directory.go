@@ -1,10 +1,12 @@
 package price
 
 import (
+	"slices"
 	"strings"
 
 	"penstock/config"
 	"penstock/internal/host"
+	"penstock/limiter"
 )
 
 // consultDirectory finds the key's record, or makes the key absent or pending.
@@ -83,4 +85,12 @@ func (q *Quote) keepOnlyFirst() {
 	}
 	q.Charges, q.Lines = q.Charges[:kept], q.Lines[:kept]
 	q.whole.addCharge(&q.Bill, q.Policy.Directory.Lookup.Misses, cost{open: true})
+}
+
+// Miss returns the charge to settle if the lookup that the quote needs finds nothing.
+func (q *Quote) Miss() limiter.Charge {
+	at := slices.IndexFunc(q.Lines, func(l Line) bool { return isMisses(q.Policy, l.Limit) })
+	miss := q.Charges[at]
+	miss.Amount = 1
+	return miss
 }

@@ -145,6 +145,9 @@ func (q *Quote) priceWhole() {
 	if p.clamped {
 		q.Edits.Body = p.body
 	}
+	if d := q.Policy.Directory; d != nil && q.Need != 0 {
+		p.value(d.Key) // a lookup comes before the body, or not at all
+	}
 	if q.Need&NeedRecord != 0 {
 		q.keepOnlyFirst()
 	}

@@ -45,7 +45,8 @@ func (r *Response) clear() {
 	*r = Response{Length: unknownSize, costs: r.costs[:0], readings: r.readings[:0]}
 }
 
-func (r *Response) prices(m config.Meter) bool {
+// Prices reports whether the response decides any of a meter's amount.
+func (r *Response) Prices(m config.Meter) bool {
 	for i := range r.costs {
 		if r.costs[i].Meter == m {
 			return true

@@ -1,6 +1,7 @@
 package price
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"net/netip"
 	"strings"
@@ -15,6 +16,7 @@ import (
 type value struct {
 	attribute *config.Attribute
 	need      Need     // what it waits for
+	fault     Fault    // what reading it found wrong
 	text      string   // "" if absent
 	all       []string // the source's repeated values, or a list's items
 	list      bool
@@ -56,6 +58,7 @@ func (p *part) value(a *config.Attribute) *value {
 	for i := range p.values {
 		if v := &p.values[i]; v.attribute == a {
 			q.Need |= v.need
+			q.fail(v.fault)
 			return v
 		}
 	}
@@ -66,7 +69,8 @@ func (p *part) value(a *config.Attribute) *value {
 	if !p.isWhole() && a.Counted && set&(1<<config.Query) != 0 && q.whole.value(a).text != "" {
 		return q.whole.value(a) // a part cannot name another caller than its batch's credential
 	}
-	v := value{attribute: a}
+	v, earlier := value{attribute: a}, q.Fault
+	q.Fault = 0
 	if a.IsAddress {
 		p.readAddress(&v)
 	} else {
@@ -75,6 +79,7 @@ func (p *part) value(a *config.Attribute) *value {
 	if isKey {
 		q.consultDirectory(&v)
 	}
+	v.fault, q.Fault = q.Fault, cmp.Or(earlier, q.Fault)
 	q.Need |= v.need
 	switch {
 	case !p.isWhole() && a.Counted && v.text == "":

@@ -1,0 +1,99 @@
+// Package filter is Penstock as a proxy-wasm plugin. stream.go tells one
+// request's life from top to bottom, and each of its steps has a file.
+package filter
+
+import (
+	"time"
+
+	"github.com/tetratelabs/proxy-wasm-go-sdk/proxywasm/types"
+
+	"penstock/config"
+	"penstock/internal/directory"
+	"penstock/internal/host"
+	"penstock/internal/reply"
+)
+
+// Host is the proxy that the filter runs in.
+type Host = host.Host
+
+// New returns the filter for one VM.
+func New(h Host) types.VMContext { return &vm{host: h} }
+
+// vm is what all the policies in one VM share.
+type vm struct {
+	types.DefaultVMContext
+	host    Host
+	budget  budget
+	reply   reply.Reply
+	scratch []byte        // a request's body or a response's headers, during one callback
+	headers []host.Header // the latter, parsed
+}
+
+func (v *vm) NewPluginContext(uint32) types.PluginContext {
+	return &plugin{vm: v}
+}
+
+// plugin is one policy on one worker.
+type plugin struct {
+	types.DefaultPluginContext
+	*vm
+	policy *config.Policy
+
+	counter   counter
+	directory *directory.Cache // nil without a lookup
+	metrics   metrics
+
+	upstreamHeaders []string // the limit headers that callers must not forge
+	exposed         string   // what CORS lets pages read
+
+	idle  []*stream
+	early map[*stream]int64 // whose upstream answered before the body came, and until when they wait
+}
+
+const tickPeriod = time.Second
+
+func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
+	policy, err := config.Load(p.host.Configuration(nil))
+	if err != nil {
+		p.host.Log(host.Error, "penstock: the policy is refused:\n"+err.Error())
+		return types.OnPluginStartStatusFailed
+	}
+	p.policy, p.early = policy, map[*stream]int64{}
+	p.upstreamHeaders, p.exposed = reply.HeaderNames(policy, host.Request), reply.Exposed(policy)
+	p.metrics.define(p.host, policy)
+	p.counter.start(p)
+	if d := policy.Directory; d != nil && d.Lookup != nil {
+		p.directory = directory.New(p.host, policy, func() { p.host.Add(p.metrics.directoryFailed, 1) })
+	}
+	p.host.SetTickPeriod(tickPeriod)
+	return types.OnPluginStartStatusOK
+}
+
+func (p *plugin) OnTick() {
+	p.counter.tick()
+	p.expireEarlyAnswers()
+}
+
+// Bounds on the streams that are kept for reuse.
+const (
+	maxIdle      = 1024
+	maxFootprint = 32 << 10
+)
+
+func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
+	var s *stream
+	if last := len(p.idle) - 1; last >= 0 {
+		s, p.idle[last], p.idle = p.idle[last], nil, p.idle[:last]
+	} else {
+		s = &stream{plugin: p}
+	}
+	s.progress = progress{id: id}
+	return s
+}
+
+func (p *plugin) recycle(s *stream) {
+	s.progress = progress{}
+	if len(p.idle) < maxIdle && cap(s.wire)+s.quote.Footprint() <= maxFootprint {
+		p.idle = append(p.idle, s)
+	}
+}

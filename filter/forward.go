@@ -1,0 +1,60 @@
+package filter
+
+import (
+	"penstock/internal/host"
+	"penstock/internal/view"
+	"penstock/limiter"
+)
+
+// forward lets a request go upstream.
+func (s *stream) forward() {
+	if s.phase = forwarded; s.quote.Exempt {
+		s.phase = passing
+	} else {
+		s.editHeaders()
+	}
+	s.report(limiter.Admitted)
+}
+
+// editHeaders makes every change to the request's headers, once, before they leave.
+func (s *stream) editHeaders() {
+	if s.headersEdited || s.policy.Shadow {
+		return
+	}
+	s.headersEdited = true
+	edits := &s.quote.Edits
+	if edits.Target != "" {
+		s.host.SetHeader(host.Request, ":path", edits.Target)
+	}
+	if edits.BodyMayChange && s.quote.Need != 0 {
+		// A body that outgrew its Content-Length would run into the next request
+		// on the upstream connection, and a shorter one would hang.
+		s.host.RemoveHeader(host.Request, "content-length")
+	}
+	if edits.Uncompressed {
+		s.host.SetHeader(host.Request, "accept-encoding", "identity")
+	}
+	if len(s.upstreamHeaders) == 0 {
+		return
+	}
+	for _, name := range s.upstreamHeaders {
+		s.host.RemoveHeader(host.Request, name)
+	}
+	s.setLimitHeaders(host.Request)
+}
+
+// editBody applies the clamps while the proxy still holds the body. A request
+// that had none cannot be given one.
+func (s *stream) editBody() {
+	if edited := s.quote.Edits.Body; edited != "" && s.body.held > 0 && !s.policy.Shadow {
+		s.host.SetBody(view.Bytes(edited))
+	}
+	s.quote.Edits.Body = ""
+}
+
+func (s *stream) setLimitHeaders(side host.Side) {
+	s.reply.Limits(&s.quote, side, s.now)
+	for _, h := range s.reply.Headers {
+		s.host.SetHeader(side, h.Name, h.Value)
+	}
+}

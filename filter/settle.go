@@ -1,0 +1,40 @@
+package filter
+
+import "penstock/internal/price"
+
+// settle pays or gives back whatever the response has decided so far.
+func (s *stream) settle() {
+	if s.phase == deciding {
+		return // the charges are with the ledger; finish settles them
+	}
+	if s.quote.Settle(s.now, !s.refused) {
+		s.pay(&s.quote.Bill)
+		s.logAlerts()
+	}
+}
+
+// finish settles a stream whose client, upstream or proxy has ended it.
+func (s *stream) finish() {
+	q := &s.quote
+	if s.phase == forwarded && !q.Response.WantsStatus && len(s.early) == 0 {
+		return // nothing depends on how it went
+	}
+	s.now = s.host.Now()
+	switch {
+	case s.phase == deciding:
+		s.abandon()
+		s.phase, s.refused = answered, true
+	case s.phase == reading && q.Need == price.NeedSize:
+		// What has streamed upstream is owed, though the body never ended.
+		q.SetSize(s.body.size())
+		q.Price(s.now)
+	}
+	q.Response.End(false)
+	s.settle()
+	if s.phase == forwarded {
+		s.reportLatePoints()
+	}
+	s.events.Reset()
+	s.dropCopy()
+	delete(s.early, s)
+}
