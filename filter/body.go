@@ -85,7 +85,6 @@ func (s *stream) checkBody() {
 		q.SetSize(s.body.size())
 	}
 	s.price()
-	s.dropCopy()
 }
 
 // isFramed reports whether the body starts with a gRPC message's flag.

@@ -44,6 +44,7 @@ func (s *stream) resumeAnswer() {
 		return
 	}
 	r.held = false
+	delete(s.early, s)
 	if s.OnHttpResponseHeaders(0, r.bufferedEnd && r.buffered == 0) == types.ActionContinue &&
 		(r.buffered == 0 || s.OnHttpResponseBody(r.buffered, r.bufferedEnd) == types.ActionContinue) {
 		s.host.Resume(host.Response)

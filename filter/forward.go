@@ -13,6 +13,7 @@ func (s *stream) forward() {
 	} else {
 		s.editHeaders()
 	}
+	s.dropCopy()
 	s.report(limiter.Admitted)
 }
 

@@ -33,10 +33,10 @@ func (s *stream) readAnswer(end bool) types.Action {
 			s.refuseFault()
 			return types.ActionPause
 		}
-		s.response.missed = wanted && !r.WantsBody
+		s.response.missed = wanted && (!r.WantsBody || s.phase != forwarded)
 		if end || r.Length == 0 {
 			r.End(true)
-		} else if r.WantsBody && !r.Events && r.Length > 0 {
+		} else if wanted && !s.response.missed && !r.Events && r.Length > 0 {
 			s.reserve(int(r.Length))
 		}
 		s.settle()

@@ -16,7 +16,7 @@ func (s *stream) settle() {
 // finish settles a stream whose client, upstream or proxy has ended it.
 func (s *stream) finish() {
 	q := &s.quote
-	if s.phase == forwarded && !q.Response.WantsStatus && len(s.early) == 0 {
+	if s.phase == forwarded && !q.Response.WantsStatus {
 		return // nothing depends on how it went
 	}
 	s.now = s.host.Now()
