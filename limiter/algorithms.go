@@ -1,12 +1,15 @@
 package limiter
 
+// With every algorithm, a window's end forgives as much as was granted in it.
+// So a grant leaves no debt, and what fits before an edge still fits after.
+
 // Fixed: each edge forgives whatever is over the burst, and refills the limit.
 
 func (n *count) advanceFixed(t *terms) {
 	if n.at < t.start {
 		w := &t.rule.Window
 		edges := w.index(t.start) - w.index(n.at)
-		n.used = clamp(min(n.used, t.Burst) - mulDiv(clamp(edges), t.Limit, 1))
+		n.used = clamp(min(n.used-n.grant, t.Burst) - mulDiv(clamp(edges), t.Limit, 1))
 	}
 }
 
@@ -16,7 +19,7 @@ func (n *count) readyFixed(t *terms, need int64) int64 {
 
 // drained returns the first edge that leaves no more than level used.
 func (n *count) drained(t *terms, level int64) int64 {
-	excess := min(n.used, t.Burst) - level
+	excess := min(n.used-n.grant, t.Burst) - level
 	if excess <= t.Limit {
 		return t.end
 	}
@@ -29,7 +32,7 @@ func (n *count) drained(t *terms, level int64) int64 {
 func (n *count) advanceBucket(t *terms, now int64) {
 	units, part := mulAddDiv(now-n.at, t.Limit, n.part, t.length())
 	if n.at < t.start {
-		units += n.grant // what was granted does not turn into debt
+		units += n.grant
 	}
 	n.part = part
 	n.refill(units)

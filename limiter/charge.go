@@ -45,10 +45,11 @@ type Charge struct {
 
 // allowance returns the numbers in force at time t.
 func (c *Charge) allowance(t int64) Allowance {
+	a := &c.Allowance
 	if c.Until != 0 && t >= c.Until {
-		return c.Then
+		a = &c.Then
 	}
-	return c.Allowance
+	return Allowance{Limit: clamp(a.Limit), Burst: clamp(a.Burst)}
 }
 
 // need returns the room that the charge needs if it already holds paid.

@@ -90,7 +90,7 @@ func (l *Limiter) earliest(c *Charge, e *entry, from int64) (at int64, ok bool) 
 	switch {
 	case need <= n.room(&t):
 		return from, true
-	case need > t.capacity():
+	case need > t.capacity() || t.Limit == 0:
 		return 0, false
 	default:
 		return min(n.ready(&t, need), n.lapse), true
