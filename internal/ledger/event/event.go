@@ -36,6 +36,8 @@ type Event struct {
 	Type   Type      `json:"type"`
 	Time   time.Time `json:"time"`
 	Policy string    `json:"policy"`
+	// Summary is a short sentence without the caller, fit to show to it.
+	Summary string `json:"summary"`
 	// Name is the limit's or the lockout's.
 	Name string `json:"name"`
 	// Attributes describe the caller, with fingerprints for secrets.
@@ -61,12 +63,12 @@ const feed = "event/all/"
 // keeps replicas' IDs apart.
 var serial atomic.Uint64
 
-func init() { serial.Store(rand.Uint64() >> 1) } //nolint:gosec // IDs are no secret
+func init() { serial.Store(rand.Uint64() >> 1) }
 
-// Append gives e its ID, and appends the writes that put it in the feed and the
+// Append gives e its ID and Summary, and appends the writes that put it in the feed and the
 // outbox. They depend on no read, so they can join any commit.
 func Append(writes []store.Write, e Event) []store.Write {
-	e.Time, e.ResetAt = e.Time.UTC(), e.ResetAt.UTC()
+	e.Time, e.ResetAt, e.Summary = e.Time.UTC(), e.ResetAt.UTC(), e.summary()
 	// IDs count down, so that the newest comes first in the order of keys.
 	e.ID = fmt.Sprintf("%012x%016x", 1<<48-1-e.Time.UnixMilli(), math.MaxUint64-serial.Add(1))
 	value, err := json.Marshal(e)

@@ -1,0 +1,148 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	netmail "net/mail"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wneessen/go-mail"
+
+	"penstock/internal/ledger/event"
+)
+
+// maxRecipients bounds the mail that one event can cause.
+const maxRecipients = 20
+
+type mailer struct {
+	host, address string
+	implicitTLS   bool
+	options       []mail.Option
+	from          *netmail.Address
+}
+
+// Mail returns a channel that mails each event to its addresses, one message
+// each, through the server at smtp://… or smtps://….
+func Mail(server *url.URL, from string) (*Channel, error) {
+	port, known := map[string]string{"smtp": "587", "smtps": "465"}[server.Scheme]
+	if !known {
+		return nil, errors.New("the mail server's URL must start with smtp:// or smtps://")
+	}
+	sender, err := netmail.ParseAddress(from)
+	if err != nil {
+		return nil, fmt.Errorf("the sender %q is not a mail address", from)
+	}
+	m := &mailer{host: server.Hostname(), implicitTLS: server.Scheme == "smtps", from: sender}
+	m.address = net.JoinHostPort(m.host, cmp.Or(server.Port(), port))
+	if m.options, err = mailOptions(server); err != nil {
+		return nil, err
+	}
+	return &Channel{name: "mail", perRecipient: 1, recipients: addresses, send: m.send}, nil
+}
+
+func mailOptions(server *url.URL) ([]mail.Option, error) {
+	query, policy := server.Query(), mail.TLSMandatory
+	if server.Scheme == "smtps" || query.Get("starttls") == "off" {
+		policy = mail.NoTLS
+	}
+	options := []mail.Option{mail.WithTLSPolicy(policy), mail.WithTimeout(sendTimeout), mail.WithoutNoop()}
+	if server.User == nil {
+		return options, nil
+	}
+	var auth mail.SMTPAuthType
+	if auth.UnmarshalString(cmp.Or(query.Get("auth"), "plain")) != nil {
+		return nil, errors.New("the mail server's auth must be plain, login, cram-md5 or scram-sha-256")
+	}
+	password, _ := server.User.Password()
+	return append(options, mail.WithSMTPAuth(auth), mail.WithUsername(server.User.Username()), mail.WithPassword(password)), nil
+}
+
+// addresses lists an event's recipients. An attribute may hold several, as a
+// JSON array or as in a To header. What is no address stays, for send to report.
+func addresses(e event.Event) (all []string) {
+	if e.Shadow {
+		return nil
+	}
+	for _, value := range e.To {
+		var items []string
+		if json.Unmarshal([]byte(value), &items) == nil {
+			value = strings.Join(items, ",")
+		}
+		list, err := netmail.ParseAddressList(value)
+		if err != nil && value != "" {
+			all = append(all, value)
+		}
+		for _, a := range list {
+			all = append(all, (&netmail.Address{Address: a.Address}).String())
+		}
+	}
+	slices.SortFunc(all, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
+	all = slices.CompactFunc(all, strings.EqualFold)
+	return all[:min(len(all), maxRecipients)]
+}
+
+func (m *mailer) send(ctx context.Context, e event.Event, to string, now time.Time) error {
+	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	if message.To(to) != nil {
+		return fmt.Errorf("%w: an alerts.to attribute holds no mail address", errFinal)
+	}
+	message.FromMailAddress(m.from)
+	message.Subject(event.Text(e.Policy) + ": " + e.Summary)
+	message.SetDateWithValue(now)
+	// A repeat has the same ID, by which most mailboxes drop it.
+	domain := m.from.Address[strings.LastIndex(m.from.Address, "@"):]
+	message.SetMessageIDWithValue(fmt.Sprintf("%s.%.4x%s", e.ID, sha256.Sum256([]byte(to)), domain))
+	message.SetGenHeader("Auto-Submitted", "auto-generated")
+	message.SetBodyString(mail.TypeTextPlain, letter(e))
+
+	// The library heeds ctx only while it dials.
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	dial := func(context.Context, string, string) (net.Conn, error) { return m.dial(ctx) }
+	client, err := mail.NewClient(m.host, append(slices.Clip(m.options), mail.WithDialContextFunc(dial))...)
+	if err != nil {
+		return err
+	}
+	if err := client.DialAndSendWithContext(ctx, message); !message.IsDelivered() {
+		return err
+	}
+	return nil
+}
+
+// dial returns a connection that closes when ctx ends.
+func (m *mailer) dial(ctx context.Context) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.address)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { conn.Close() })
+	if m.implicitTLS {
+		return tls.Client(conn, &tls.Config{ServerName: m.host}), nil
+	}
+	return conn, nil
+}
+
+func letter(e event.Event) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s.\n\n", e.Summary)
+	fmt.Fprintf(&b, "API:     %s\n", event.Text(e.Policy))
+	if len(e.Attributes) > 0 {
+		fmt.Fprintf(&b, "Caller:  %s\n", event.Describe(e.Attributes))
+	}
+	if e.Counts != "" {
+		fmt.Fprintf(&b, "Used:    %s of %s %s\n", event.Number(e.Used), event.Number(e.Limit), event.Text(e.Counts))
+	}
+	if !e.ResetAt.IsZero() {
+		fmt.Fprintf(&b, "Resets:  %s\n", e.ResetAt.Format("2 January 2006 at 15:04 MST"))
+	}
+	return b.String()
+}
