@@ -7,7 +7,9 @@ type Kind uint8
 
 // The kinds of source. Those from ResponseHeader on need the upstream's answer.
 const (
-	Address Kind = iota // ip, as the proxy determined it
+	// Address is the proxy's address for the client in an attribute that
+	// IsAddress, where it is always the last source, and Policy.IP in any other.
+	Address Kind = iota
 	Method
 	Host
 	OperationName
@@ -52,4 +54,22 @@ type Attribute struct {
 	// IsAddress is set for ip, however it is defined.
 	IsAddress        bool
 	Hops, IPv6Prefix int
+}
+
+// Reads reports whether any of the attribute's sources is of the kind.
+func (a *Attribute) Reads(kind Kind) bool {
+	for i := range a.Sources {
+		if a.Sources[i].Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// Is reports whether the attribute has one source, and that is of the kind.
+func (a *Attribute) Is(kind Kind) bool { return len(a.Sources) == 1 && a.Sources[0].Kind == kind }
+
+// FromResponse reports whether the attribute needs the upstream's answer.
+func (a *Attribute) FromResponse() bool {
+	return a.Reads(ResponseHeader) || a.Reads(ResponseBody) || a.Reads(ResponseBytes)
 }

@@ -1,6 +1,12 @@
 package config
 
-import "strings"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Fault is one reason why a policy is refused. It never holds a secret.
 type Fault struct {
@@ -31,4 +37,101 @@ func (fs Faults) Error() string {
 		lines[i] = f.Error()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Locate sets each Offset from the policy's JSON and sorts by it. A path comes
+// in the shape of File and leaves in the shape written: limits[0].per[0] loses
+// its last step if per is a single name.
+func (fs Faults) Locate(data []byte) {
+	d := decoder{offsets: map[string]int{}}
+	d.file(data)
+	for i := range fs {
+		fs[i].Path, fs[i].Offset = d.written(fs[i].Path)
+	}
+	slices.SortStableFunc(fs, func(a, b Fault) int { return cmp.Compare(a.Offset, b.Offset) })
+}
+
+// written drops the steps that a shorthand left out, which share their parent's
+// offset. What is not in the document is placed at its parent.
+func (d *decoder) written(path string) (string, int) {
+	if path == "" {
+		return "", d.offsets[""]
+	}
+	up := parent(path)
+	shown, offset := d.written(up)
+	own, ok := d.offsets[path]
+	if !ok {
+		own = offset
+	} else if own == offset {
+		return shown, offset
+	}
+	return shown + path[len(up):], own
+}
+
+func parent(path string) string { return path[:max(0, strings.LastIndexAny(path, ".["))] }
+
+func item(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }
+
+// member is the path of an object's member. Its key cannot break a message's line.
+func member(path, key string) string {
+	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		key = strconv.Quote(key)
+	}
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}
+
+// report collects faults.
+type report struct {
+	faults Faults
+	// spoiled holds the paths that could not be decoded. Whatever else is said
+	// of them would only be about the gap that they left.
+	spoiled map[string]bool
+}
+
+func (r *report) fault(path, problem, remedy string) {
+	for p := path; p != ""; p = parent(p) {
+		if r.spoiled[p] {
+			return
+		}
+	}
+	r.faults = append(r.faults, Fault{Path: path, Problem: problem, Remedy: remedy})
+}
+
+func (r *report) spoil(path, problem, remedy string) {
+	r.fault(path, problem, remedy)
+	if r.spoiled == nil {
+		r.spoiled = map[string]bool{}
+	}
+	r.spoiled[path] = true
+}
+
+// invalid reports a parser's error, which has its own remedy.
+func (r *report) invalid(path, value string, err error) {
+	problem, remedy, _ := strings.Cut(err.Error(), "; ")
+	r.fault(path, quote(value)+": "+problem, remedy)
+}
+
+// unknown reports a name that is not one of those known.
+func (r *report) unknown(path, kind, name string, known []string, remedy string) {
+	r.fault(path, "unknown "+kind+" "+quote(name), r.suggest(name, known, remedy))
+}
+
+func (r *report) err(data []byte) error {
+	if len(r.faults) == 0 {
+		return nil
+	}
+	r.faults.Locate(data)
+	return r.faults
+}
+
+// quote shows a value that is not secret, shortened if it is long.
+func quote(value string) string {
+	const longest = 80
+	if len(value) > longest {
+		return fmt.Sprintf("%.*q...", longest, value)
+	}
+	return strconv.Quote(value)
 }

@@ -221,8 +221,9 @@ type CORS struct {
 
 // Ledger says how to reach the ledger.
 type Ledger struct {
-	Cluster  string
-	TokenEnv string
-	Timeout  time.Duration
-	Refuse   bool // on_failure is "refuse"
+	Cluster   string
+	Authority string
+	TokenEnv  string
+	Timeout   time.Duration
+	Refuse    bool // on_failure is "refuse"
 }

@@ -1,0 +1,160 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// layout is a struct's written fields.
+type layout struct {
+	names  []string
+	fields []reflect.StructField
+}
+
+func (d *decoder) layout(t reflect.Type) *layout {
+	if l := d.layouts[t]; l != nil {
+		return l
+	}
+	l := new(layout)
+	for i := range t.NumField() {
+		f := t.Field(i)
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "-" {
+			l.names, l.fields = append(l.names, name), append(l.fields, f)
+		}
+	}
+	if d.layouts == nil {
+		d.layouts = map[reflect.Type]*layout{}
+	}
+	d.layouts[t] = l
+	return l
+}
+
+// path names a field. In the directory an unknown one is probably a key that
+// belongs in entries, so it is not repeated.
+func (l *layout) path(at, name string) string {
+	if at == "directory" && !slices.Contains(l.names, name) && nearest(name, l.names) == "" {
+		return entryPath(at, name)
+	}
+	return member(at, name)
+}
+
+func (d *decoder) object(at string, v gjson.Result, into reflect.Value) {
+	l := d.layout(into.Type())
+	given := make([]gjson.Result, len(l.fields))
+	// A misspelt field is read as the one meant, so that its absence causes no faults.
+	d.members(at, v, l.path, func(path, name string, v gjson.Result) {
+		if i := slices.Index(l.names, name); i >= 0 {
+			given[i] = v
+			return
+		}
+		near := nearest(name, l.names)
+		if near == "" {
+			d.fault(path, "unknown field", "the fields here are "+strings.Join(l.names, ", "))
+			return
+		}
+		d.fault(path, "unknown field", "did you mean "+quote(near)+"?")
+		if i := slices.Index(l.names, near); !given[i].Exists() {
+			given[i] = v
+			d.mark(member(at, near), d.offsets[path])
+		}
+	})
+	for i, f := range l.fields {
+		required := f.Tag.Get("required") != ""
+		if !given[i].Exists() {
+			if required && v.IsObject() {
+				d.spoil(member(at, l.names[i]), "this field is missing", "add it")
+			}
+			continue
+		}
+		path, field := member(at, l.names[i]), into.Field(f.Index[0])
+		d.secret = field.Kind() == reflect.Map || at == "directory" || path == "ledger.token_env"
+		d.value(path, given[i], field, f.Tag)
+		if required && isEmpty(field) {
+			d.spoil(path, "this field is empty", "give it a value")
+		}
+	}
+	d.secret = false
+}
+
+func isEmpty(v reflect.Value) bool {
+	kind := v.Kind()
+	return (kind == reflect.String || kind == reflect.Slice || kind == reflect.Map) && v.Len() == 0
+}
+
+// shorthand decodes v as the one field that it is short for.
+func (d *decoder) shorthand(at, name string, v gjson.Result, field any) {
+	d.value(d.mark(member(at, name), d.offsets[at]), v, reflect.ValueOf(field).Elem(), "")
+}
+
+func (a *AttributeSpec) decode(d *decoder, at string, v gjson.Result) {
+	if v.IsObject() {
+		d.object(at, v, reflect.ValueOf(a).Elem())
+	} else {
+		d.shorthand(at, "from", v, &a.From)
+	}
+}
+
+func (a *AmountSpec) decode(d *decoder, at string, v gjson.Result) {
+	d.secret = false
+	switch {
+	case v.IsObject():
+		d.object(at, v, reflect.ValueOf(a).Elem())
+	case v.Str == "unlimited":
+		a.Unlimited = true
+	case d.expect(at, v, v.Type == gjson.Number, `a whole number without quotes, or {"from": SOURCE}`):
+		a.Number = d.whole(at, v, "")
+	}
+}
+
+func (c *CostSpec) decode(d *decoder, at string, v gjson.Result) {
+	d.secret = false
+	switch {
+	case v.IsObject():
+		d.dictionary(at, v, reflect.ValueOf(c).Elem())
+	case d.expect(at, v, v.Type == gjson.Number, "a number of points, or amounts by meter"):
+		var points AmountSpec
+		d.shorthand(at, "points", v, &points)
+		*c = CostSpec{"points": points}
+	}
+}
+
+func (w *Wanted) decode(d *decoder, at string, v gjson.Result) {
+	if v.IsBool() {
+		w.Present = v.Bool()
+		return
+	}
+	for _, v := range v.Array() {
+		if d.expect(at, v, v.Type == gjson.String || v.Type == gjson.Number, "true, false, a value or a list of values") {
+			w.OneOf = append(w.OneOf, v.String())
+		}
+	}
+	if len(w.OneOf) == 0 {
+		d.spoil(at, "no value is given", "list the values to accept, or write true or false")
+	}
+}
+
+func (s *Status) decode(d *decoder, at string, v gjson.Result) {
+	*s = Status(v.String())
+	_, ok := s.span()
+	d.expect(at, v, ok, `a status such as 304, or a class such as "5xx"`)
+}
+
+func (t *Duration) decode(d *decoder, at string, v gjson.Result) {
+	*t = Duration(v.Str)
+	_, ok := t.milliseconds()
+	d.expect(at, v, ok, durationForm)
+}
+
+func (j *JSON) decode(_ *decoder, _ string, v gjson.Result) { *j = JSON(v.Raw) }
+
+func (e *Entries) decode(d *decoder, at string, v gjson.Result) {
+	*e = Entries{}
+	d.members(at, v, entryPath, func(at, key string, v gjson.Result) {
+		if d.expect(at, v, v.IsObject(), "the key's record as an object, which may be {}") {
+			(*e)[key] = JSON(v.Raw)
+		}
+	})
+}
