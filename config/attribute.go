@@ -48,7 +48,7 @@ type Attribute struct {
 	Sources []Source
 
 	Secret, Number, Lowercase bool
-	// Counted is set if a limit counts by it or it is the directory's key.
+	// Counted is set if a limit that is not itself shadow counts by it, or it is the directory's key.
 	Counted bool
 
 	// IsAddress is set for ip, however it is defined.

@@ -33,6 +33,9 @@ func (c *compiler) allLimits() {
 func (c *compiler) register(at string, l *Limit) {
 	l.Index = len(c.policy.Limits)
 	c.policy.Limits = append(c.policy.Limits, l)
+	for _, a := range l.Scope.Per {
+		a.Counted = a.Counted || !l.Shadow // a shadow limit must not cause a 400
+	}
 	l.Shadow = l.Shadow || c.file.Shadow
 	l.Local = l.Local || c.file.Ledger == nil
 	l.Everyone = len(l.Scope.Per) == 0
@@ -89,9 +92,7 @@ func (c *compiler) limit(at string, spec *LimitSpec) *Limit {
 func (c *compiler) per(at string, names []string) []*Attribute {
 	var per []*Attribute
 	for i, name := range names {
-		a := c.useRequest(item(at, i), name)
-		a.Counted = true
-		per = append(per, a)
+		per = append(per, c.useRequest(item(at, i), name))
 	}
 	return per
 }

@@ -116,6 +116,7 @@ func (c *compiler) compileOperation(index int) *Operation {
 	if op.Usage && (op.Batch != nil || slices.ContainsFunc(op.Costs, func(c Cost) bool { return c.FromResponse })) {
 		c.fault(at+".respond", "the upstream never sees this operation, so it has no batch and no cost from the response", "remove one or the other")
 	}
+	c.policy.HasClamps = c.policy.HasClamps || len(op.Clamps) > 0
 	op.ReadsBody, c.operation = c.readsBody, nil
 	return op
 }

@@ -88,7 +88,6 @@ func (c *compiler) lookup(at string, spec *LookupSpec) *Lookup {
 	if !strings.HasPrefix(spec.Path, "/") || !isVisible(spec.Path) || strings.Contains(spec.Path, "#") {
 		c.fault(at+".path", "this is not a URL's path", `write one such as "/v1/me"`)
 	}
-	c.policy.IP.Counted = true
 	misses := &Limit{
 		Rule:      limiter.Rule{Name: "directory-misses", Window: limiter.Window{Length: time.Minute.Milliseconds()}, First: true, Local: true},
 		Scope:     c.scope([]*Attribute{c.policy.IP}),

@@ -127,6 +127,11 @@ func (c *compiler) compile() {
 	c.policy.CORS = c.cors("cors", f.CORS)
 	c.policy.Ledger = c.ledger("ledger", f.Ledger)
 	c.entries() // last, when every field that a record must keep is known
+	for _, a := range c.policy.Attributes {
+		if a.Secret && a.Counted {
+			c.policy.Credentials = append(c.policy.Credentials, a)
+		}
+	}
 }
 
 // sortedKeys makes a compiled policy the same whatever the order of its keys.
