@@ -1,7 +1,6 @@
 package directory
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 
@@ -89,7 +88,7 @@ func (c *Cache) call(key config.Fingerprint, credential Credential) error {
 	headers := append([]host.Header{
 		{Name: ":method", Value: "GET"},
 		{Name: ":path", Value: path},
-		{Name: ":authority", Value: cmp.Or(lookup.Authority, lookup.Cluster)},
+		{Name: ":authority", Value: lookup.Authority},
 		{Name: "accept", Value: "application/json"},
 	}, credential.Headers...)
 
