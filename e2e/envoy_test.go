@@ -26,7 +26,7 @@ type envoy struct {
 	mayTrap       bool
 	retained      map[vm]bool
 	tests         []*testing.T // a test's place here sets its policies apart
-	probe         *proxy
+	probe         *proxy       // a listener without plugins
 }
 
 // vm is what Envoy tells VMs apart by.
@@ -114,13 +114,6 @@ func (e *envoy) retain(t *testing.T, p rig.Plugin) {
 // sync returns once a lone worker has handled what was sent to it, and fired
 // the timers that are due. The second call is answered in a later turn of its loop.
 func (e *envoy) sync() error {
-	if e.probe == nil {
-		listener, err := e.Listen(rig.Listener{})
-		if err != nil {
-			return err
-		}
-		e.probe = newProxy(nil, e, listener)
-	}
 	for range 2 {
 		if _, err := e.probe.try(request{}); err != nil {
 			return err
@@ -128,6 +121,10 @@ func (e *envoy) sync() error {
 	}
 	return nil
 }
+
+// pace lets Envoy read what was just written before more is. Were it not to,
+// a test would see larger chunks than it meant to send, and nothing worse.
+func (e *envoy) pace() { _ = e.sync() }
 
 // upstream serves a handler until the test ends, and returns its address.
 func upstream(t *testing.T, handler http.HandlerFunc) string {

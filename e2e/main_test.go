@@ -135,7 +135,9 @@ func (r *release) launch(t *testing.T, workers int) *envoy {
 	clock := must(rig.NewClock(dir))(t)
 	clock.Set(newYear)
 	process := must(rig.Start(rig.Options{Binary: r.binary, Workers: workers, Clock: clock}))(t)
-	return &envoy{Envoy: process, version: r.version, retained: map[vm]bool{}}
+	e := &envoy{Envoy: process, version: r.version, retained: map[vm]bool{}}
+	e.probe = newProxy(nil, e, must(e.Listen(rig.Listener{}))(t))
+	return e
 }
 
 // must ends the test on an error: value := must(f())(t).

@@ -167,28 +167,28 @@ func (p *Proxy) PluginFile(i int) string { return p.Envoy.file(p.PluginName(i)) 
 // LogFile is where the access log goes.
 func (p *Proxy) LogFile() string { return filepath.Join(p.Envoy.dir, p.Name+".log") }
 
+// IDHeader gives a request a name, without spaces, to find in the access log.
+const IDHeader = "X-Rig-Id"
+
 // Entry is a line of the access log.
 type Entry struct {
 	Status   int
-	Decision string // the filter's JSON record, or "-"
+	Decision string // the filter's JSON record, if it left one
 }
 
-// AccessLog waits until at least n requests have been logged, and returns all.
-func (p *Proxy) AccessLog(n int) ([]Entry, error) {
-	var log string
-	err := p.Envoy.Await(fmt.Sprint(n, " lines of access log"), func() bool {
+// LogEntry waits until the request with an IDHeader has been logged.
+func (p *Proxy) LogEntry(id string) (Entry, error) {
+	var line string
+	err := p.Envoy.Await("request "+id+" in the access log", func() (complete bool) {
 		_, _ = p.Envoy.call(http.MethodPost, "/reopen_logs") // which flushes them
-		text, _ := os.ReadFile(p.LogFile())
-		log = string(text)
-		return strings.Count(log, "\n") >= n
+		log, _ := os.ReadFile(p.LogFile())
+		_, rest, _ := strings.Cut("\n"+string(log), "\n"+id+" ")
+		line, _, complete = strings.Cut(rest, "\n")
+		return complete
 	})
-	var entries []Entry
-	for line := range strings.Lines(log) {
-		code, decision, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		status, _ := strconv.Atoi(code)
-		entries = append(entries, Entry{status, decision})
-	}
-	return entries, err
+	code, decision, _ := strings.Cut(line, " ")
+	status, _ := strconv.Atoi(code)
+	return Entry{Status: status, Decision: strings.TrimPrefix(decision, "-")}, err
 }
 
 // AwaitIdle waits until no more than streams requests are in flight, so that

@@ -1,0 +1,203 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"penstock/e2e/rig"
+	"penstock/harness/scenario"
+)
+
+// exchange is one of a scenario's requests, from both ends.
+type exchange struct {
+	*scenario.Request
+	driver *driver
+	id     string
+
+	leave    context.CancelFunc
+	arrived  chan struct{} // closed when the upstream has all that it will wait for
+	released chan struct{} // when the upstream may answer
+	headed   chan struct{} // when the client has the response's headers
+	done     chan struct{} // when it has the result
+
+	received atomic.Pointer[scenario.Received]
+	result   scenario.Result
+}
+
+func (d *driver) Send(r *scenario.Request) (scenario.Exchange, error) {
+	from, err := netip.ParseAddr(r.From)
+	if err != nil {
+		return nil, err
+	}
+	d.sent++
+	d.open[r.Node]++
+	ctx, leave := context.WithCancel(context.Background())
+	x := &exchange{
+		Request: r, driver: d, id: strconv.Itoa(d.sent), leave: leave,
+		arrived: make(chan struct{}), released: make(chan struct{}), headed: make(chan struct{}), done: make(chan struct{}),
+	}
+	d.exchanges.Store(x.id, x)
+	grpc := strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc")
+	go x.call(ctx, rig.Client{From: from, HTTP2: grpc || len(r.Trailer)+len(r.Upstream.Trailer) > 0})
+	return x, d.wait("the request to arrive", x.arrived, x.done, true)
+}
+
+func (x *exchange) Finish() (*scenario.Result, error) {
+	close(x.released)
+	if err := x.driver.wait("the response", x.done, nil, false); err != nil {
+		return nil, err
+	}
+	x.result.Received = x.received.Load()
+	checkStructuredFields(x.driver.t, x.result.Header)
+	if x.result.Received != nil {
+		checkStructuredFields(x.driver.t, x.result.Received.Header)
+	}
+	return &x.result, x.end(x.result.Status == 0 || x.result.Cut)
+}
+
+func (x *exchange) Abort() error { return x.end(true) }
+
+// end closes the exchange. Envoy may take a moment to notice an abrupt end.
+func (x *exchange) end(abrupt bool) error {
+	d := x.driver
+	x.leave()
+	<-x.done
+	d.exchanges.Delete(x.id)
+	d.open[x.Node]--
+	if abrupt {
+		if err := d.nodes[x.Node].AwaitIdle(d.open[x.Node]); err != nil {
+			return err
+		}
+	}
+	return d.settle()
+}
+
+func (x *exchange) Log() (string, error) {
+	entry, err := x.driver.nodes[x.Node].LogEntry(x.id)
+	return entry.Decision, err
+}
+
+// call is the client.
+func (x *exchange) call(ctx context.Context, client rig.Client) {
+	defer close(x.done)
+	node := x.driver.nodes[x.Node]
+	r := node.build(ctx, request{Client: client, method: x.Method, path: x.Path, trailer: x.Trailer})
+	maps.Copy(r.Header, x.Header)
+	r.Host = x.Header.Get("Host")
+	r.Header.Set(rig.IDHeader, x.id)
+	if x.Claims != nil {
+		r.Header.Set(tokenHeader, sign(x.Claims))
+	}
+	if size := contentLength(x.Message); size != 0 {
+		body, w := io.Pipe()
+		defer body.Close()
+		r.Body, r.ContentLength = body, size
+		go x.upload(w)
+	}
+	response, err := node.transport(client).RoundTrip(r)
+	close(x.headed)
+	if err != nil {
+		return
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	x.result = scenario.Result{Status: response.StatusCode, Header: response.Header, Trailer: response.Trailer, Body: body, Cut: err != nil}
+}
+
+func (x *exchange) upload(w *io.PipeWriter) {
+	defer w.Close()
+	if x.Upstream.Early {
+		select {
+		case <-x.arrived:
+			x.driver.envoy.pace()
+		case <-x.headed:
+		}
+	}
+	x.write(w, x.Chunks, func() {})
+}
+
+// write sends chunks so that Envoy reads each by itself.
+func (x *exchange) write(w io.Writer, chunks [][]byte, flush func()) {
+	for _, chunk := range chunks {
+		if _, err := w.Write(chunk); err != nil {
+			return
+		}
+		if len(chunks) > 1 {
+			flush()
+			x.driver.envoy.pace()
+		}
+	}
+}
+
+// contentLength is a message's size, or -1 if it is not to be told.
+func contentLength(m scenario.Message) (size int64) {
+	if m.Streamed || len(m.Trailer) > 0 {
+		return -1
+	}
+	for _, chunk := range m.Chunks {
+		size += int64(len(chunk))
+	}
+	return size
+}
+
+// answer is the upstream.
+func (d *driver) answer(w http.ResponseWriter, r *http.Request) {
+	found, ok := d.exchanges.Load(r.Header.Get(rig.IDHeader))
+	if !ok {
+		panic(http.ErrAbortHandler)
+	}
+	x := found.(*exchange)
+	if x.Upstream.Early {
+		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+		x.respond(w)
+		close(x.arrived)
+		return
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	r.Header.Set("Host", r.Host)
+	x.received.Store(&scenario.Received{Path: r.Header.Get("X-Envoy-Original-Path"), Header: r.Header, Body: body})
+	close(x.arrived)
+	select {
+	case <-x.released:
+		x.respond(w)
+	case <-r.Context().Done():
+	}
+}
+
+func (x *exchange) respond(w http.ResponseWriter) {
+	answer := x.Upstream
+	flush := func() { _ = http.NewResponseController(w).Flush() } // the client may have left
+	w.Header()["Content-Type"] = nil                              // not sniffed
+	maps.Copy(w.Header(), answer.Header)
+	if size := contentLength(answer.Message); size >= 0 && !answer.Cut {
+		w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	}
+	w.WriteHeader(answer.Status)
+	x.write(w, answer.Chunks, flush)
+	flush()
+	if answer.Cut {
+		x.driver.envoy.pace()
+		panic(http.ErrAbortHandler)
+	}
+	for name, values := range answer.Trailer {
+		w.Header()[http.TrailerPrefix+name] = values
+	}
+}
+
+// buffer reads a request's body, and leaves it to be read again.
+func buffer(r *http.Request) {
+	body, _ := io.ReadAll(r.Body) // the next reader finds it cut short
+	r.Body = io.NopCloser(bytes.NewReader(body))
+}
