@@ -20,7 +20,6 @@ import (
 // envoy is a running Envoy, as one test at a time uses it.
 type envoy struct {
 	*rig.Envoy
-	version string
 
 	stopIteration bool // whether new plugins get allow_on_headers_stop_iteration
 	mayTrap       bool
@@ -75,6 +74,11 @@ func (e *envoy) listen(t *testing.T, l rig.Listener) *proxy {
 		}
 	})
 	return p
+}
+
+// static finds a listener of an Envoy that has its own bootstrap.
+func (e *envoy) static(t *testing.T, listener string) *proxy {
+	return newProxy(t, e, &rig.Proxy{Envoy: e.Envoy, Address: e.Address(listener)})
 }
 
 // plugin fills in the module, and gives the policy a name that no other test

@@ -100,7 +100,7 @@ func eachWithWorkers(t *testing.T, workers int, test func(*testing.T, *envoy)) {
 	eachRelease(t, func(t *testing.T, r *release) {
 		e := r.shared[workers]
 		if e == nil {
-			e = r.launch(t, workers)
+			e = r.launch(t, rig.Options{Workers: workers})
 			r.shared[workers] = e
 		}
 		e.Clock.Set(newYear)
@@ -121,8 +121,8 @@ func eachMode(t *testing.T, test func(*testing.T, *envoy)) {
 }
 
 // start gives a test an Envoy of its own, which costs seconds.
-func (r *release) start(t *testing.T, workers int) *envoy {
-	e := r.launch(t, workers)
+func (r *release) start(t *testing.T, o rig.Options) *envoy {
+	e := r.launch(t, o)
 	t.Cleanup(func() {
 		e.healthy(t, 0)
 		e.Stop()
@@ -130,13 +130,13 @@ func (r *release) start(t *testing.T, workers int) *envoy {
 	return e
 }
 
-func (r *release) launch(t *testing.T, workers int) *envoy {
-	dir := must(os.MkdirTemp(scratch, "clock"))(t)
-	clock := must(rig.NewClock(dir))(t)
-	clock.Set(newYear)
-	process := must(rig.Start(rig.Options{Binary: r.binary, Workers: workers, Clock: clock}))(t)
-	e := &envoy{Envoy: process, version: r.version, retained: map[vm]bool{}}
-	e.probe = newProxy(nil, e, must(e.Listen(rig.Listener{}))(t))
+func (r *release) launch(t *testing.T, o rig.Options) *envoy {
+	o.Binary, o.Clock = r.binary, must(rig.NewClock(must(os.MkdirTemp(scratch, "clock"))(t)))(t)
+	o.Clock.Set(newYear)
+	e := &envoy{Envoy: must(rig.Start(o))(t), retained: map[vm]bool{}}
+	if o.Bootstrap == "" {
+		e.probe = newProxy(nil, e, must(e.Listen(rig.Listener{}))(t))
+	}
 	return e
 }
 

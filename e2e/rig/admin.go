@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // The admin interface closes idle connections when the clock jumps.
@@ -47,6 +49,13 @@ func (e *Envoy) Stats(prefix string) map[string]int64 {
 		}
 	}
 	return stats
+}
+
+// Heap is how many bytes Envoy has allocated. That counts shared data and
+// buffers, but not a module's own memory, which Memory does.
+func (e *Envoy) Heap() (int64, error) {
+	page, err := e.Admin("/memory")
+	return gjson.Get(page, "allocated").Int(), err
 }
 
 // Address is where a listener is bound, or "" if it is not active.
