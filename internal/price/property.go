@@ -60,13 +60,6 @@ func (q *Quote) foundNumber(bits uint64) {
 	q.found(q.keep(from))
 }
 
-// findPeer reads ip as one source among an attribute's others.
-func (q *Quote) findPeer() {
-	if address, ok := match.ParseAddr(q.property(PeerProperty)); ok {
-		q.found(q.addressText(address, q.Policy.IP.IPv6Prefix))
-	}
-}
-
 // readAddress reads ip. The proxy's own address for the client stands in for
 // sources that give none.
 func (p *part) readAddress(v *value) {
@@ -82,7 +75,9 @@ func (p *part) readAddress(v *value) {
 		v.address, ok = match.ParseAddr(q.property(PeerProperty))
 	}
 	if ok {
-		v.text = q.addressText(v.address, a.IPv6Prefix)
+		from := len(q.text)
+		q.text = appendAddress(q.text, v.address, a.IPv6Prefix)
+		v.text = q.keep(from)
 	}
 }
 
@@ -100,12 +95,6 @@ func fromRight(lines []string, n int) string {
 		}
 	}
 	return ""
-}
-
-func (q *Quote) addressText(address netip.Addr, ipv6Prefix int) string {
-	from := len(q.text)
-	q.text = appendAddress(q.text, address, ipv6Prefix)
-	return q.keep(from)
 }
 
 func appendAddress(dst []byte, address netip.Addr, ipv6Prefix int) []byte {

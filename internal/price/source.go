@@ -14,7 +14,11 @@ import (
 // says that they are the items of one value, not repeats.
 func (p *part) source(a *config.Attribute, s *config.Source) (found []string, list bool, need Need) {
 	q := p.q
-	if s.Kind == config.DirectoryField {
+	// Two kinds build on another attribute, which must be read before this one begins.
+	var address string
+	if s.Kind == config.Address {
+		address = p.value(q.Policy.IP).text
+	} else if s.Kind == config.DirectoryField {
 		if need = q.whole.value(q.Policy.Directory.Key).need; need != 0 {
 			return nil, false, need
 		}
@@ -33,7 +37,7 @@ func (p *part) source(a *config.Attribute, s *config.Source) (found []string, li
 	case config.OperationName, config.PathParam:
 		need = p.findInRoute(s)
 	case config.Address:
-		q.findPeer()
+		q.found(address)
 	case config.Property:
 		list = q.findProperty(s.Name, a.Number)
 	case config.DirectoryField:

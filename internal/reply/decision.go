@@ -67,8 +67,9 @@ func visible(line *price.Line, among []bool) bool {
 	return !l.Hidden && !l.Shadow && !line.Dropped && l.Algorithm != limiter.Lockout && (among == nil || among[l.Index])
 }
 
-// tightest returns the charge that headers describe, or none.
-func tightest(b *price.Bill, among []bool) int {
+// Tightest returns the charge that headers describe, among some limits or else
+// all. It is negative if there is none.
+func Tightest(b *price.Bill, among []bool) int {
 	best := none
 	for i := range b.Charges {
 		c := &b.Charges[i]

@@ -44,7 +44,7 @@ func (r *Reply) addLimitHeaders(side host.Side) {
 		if set.Upstream != (side == host.Request) {
 			continue
 		}
-		if v.describe(tightest(&v.q.Bill, set.Limits)); v.charge == none {
+		if v.describe(Tightest(&v.q.Bill, set.Limits)); v.charge == none {
 			continue
 		}
 		if set.IETF {

@@ -39,7 +39,7 @@ func (r *Reply) Refuse(q *price.Quote, outcome limiter.Outcome, now int64) {
 		if visible(&q.Lines[v.by], nil) {
 			described = v.by
 		} else if v.locked {
-			described = tightest(&q.Bill, nil)
+			described = Tightest(&q.Bill, nil)
 		}
 	}
 	// The policy's wording is for its 429s; the shape is for every refusal.
