@@ -39,9 +39,11 @@ type item struct {
 	index int // in the call's charges
 	entry int // in the account's entries
 	terms
-	before int64   // Paid when the call began
-	struck bool    // the call has made this lockout's strike
-	next   payment // what the charge becomes if the write succeeds
+	before  int64    // Paid when the call began
+	struck  bool     // the call has made this lockout's strike
+	decided bool     // the verdict is the ledger's
+	moved   movement // what the call has written so far
+	next    payment  // what the charge becomes if the write succeeds
 }
 
 // payment is the part of a charge that must only change with the record.
@@ -49,6 +51,7 @@ type payment struct {
 	paid, at, earlier int64
 	raised            Alerts
 	struck            bool
+	moved             movement
 }
 
 // grow lengthens a slice by one element, which keeps whatever it last held.
@@ -63,11 +66,13 @@ func grow[T any](s *[]T) *T {
 }
 
 // enter files cs[index] under its caller's account.
-func (l *Limiter) enter(cs []Charge, index int) {
+func (l *Limiter) enter(cs []Charge, index int) *item {
 	c := &cs[index]
 	c.Standing = Standing{}
 	it := grow(&l.account(&c.Caller).items)
 	it.index, it.rule, it.before, it.struck = index, c.Rule, c.Paid, false
+	it.decided, it.moved = false, movement{}
+	return it
 }
 
 func (l *Limiter) account(id *ID) *account {
@@ -97,7 +102,7 @@ func (l *Limiter) load(a *account, cs []Charge) {
 	}
 	for i := range a.items {
 		it := &a.items[i]
-		it.Allowance = cs[it.index].allowance(l.now)
+		it.Allowance = cs[it.index].AllowanceAt(l.now)
 		it.entry = l.find(a, it.rule)
 		l.open(a, it)
 	}
@@ -175,6 +180,9 @@ func (a *account) touch(it *item) {
 // it reports false, the account must be loaded again; a.err then says whether
 // another try is of any use.
 func (l *Limiter) write(a *account, cs []Charge) bool {
+	if l.replica != nil {
+		l.replica.owe(a)
+	}
 	if a.dirty && !l.swap(a) {
 		return false
 	}
@@ -182,7 +190,7 @@ func (l *Limiter) write(a *account, cs []Charge) bool {
 		it := &a.items[i]
 		c := &cs[it.index]
 		c.Paid, c.At, c.Earlier = it.next.paid, it.next.at, it.next.earlier
-		c.Raised, it.struck = it.next.raised, it.next.struck
+		c.Raised, it.struck, it.moved = it.next.raised, it.next.struck, it.next.moved
 	}
 	return true
 }

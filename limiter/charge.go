@@ -43,8 +43,8 @@ type Charge struct {
 	Standing
 }
 
-// allowance returns the numbers in force at time t.
-func (c *Charge) allowance(t int64) Allowance {
+// AllowanceAt returns the numbers in force at time t.
+func (c *Charge) AllowanceAt(t int64) Allowance {
 	a := &c.Allowance
 	if c.Until != 0 && t >= c.Until {
 		a = &c.Then

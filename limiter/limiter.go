@@ -17,6 +17,7 @@ type Limiter struct {
 	store   Store
 	holders Holders
 	almanac almanac
+	replica *Replica // that this is part of, or nil
 
 	// The call in progress.
 	now      int64

@@ -2,7 +2,7 @@ package limiter
 
 // begin starts the item's next payment from where its charge stands.
 func (it *item) begin(c *Charge) {
-	it.next = payment{paid: c.Paid, at: c.At, earlier: c.Earlier, raised: c.Raised, struck: it.struck}
+	it.next = payment{paid: c.Paid, at: c.At, earlier: c.Earlier, raised: c.Raised, struck: it.struck, moved: it.moved}
 }
 
 // pay moves what an item holds to amount, whatever the room, in the window
@@ -14,6 +14,8 @@ func (l *Limiter) pay(a *account, it *item, amount int64) {
 	if p.at == 0 {
 		p.at = max(l.now, e.at)
 	}
+
+	p.moved.add(delta, p.at)
 
 	used, previous, marks := e.used, e.previous, e.marks
 	if it.rule.rate() {
@@ -83,5 +85,6 @@ func (l *Limiter) strike(a *account, it *item, strikes int64) {
 		it.next.raised |= Locked
 	}
 	it.next.struck = true
+	it.next.moved.add(strikes, l.now)
 	a.touch(it)
 }

@@ -91,10 +91,10 @@ func (d *decoder) next(n *count) bool {
 		n.grant = d.optional(head&hasGrant, Max)
 		n.marks = Alerts(d.optional(head&hasMarks, int64(^Alerts(0))))
 	}
-	d.bad = d.bad || n.algorithm > Lockout ||
+	d.bad = d.bad || n.algorithm > tabbed ||
 		n.algorithm == Concurrent && head > algorithmBits ||
-		n.algorithm != Bucket && n.part != 0 ||
-		n.algorithm != Sliding && n.previous != 0
+		n.algorithm != Bucket && n.algorithm != tabbed && n.part != 0 ||
+		n.algorithm != Sliding && n.algorithm != tabbed && n.previous != 0
 	return !d.bad
 }
 

@@ -82,7 +82,7 @@ func (l *Limiter) wait(c *Charge, e *entry) {
 // stored, just as the request that comes back will.
 func (l *Limiter) earliest(c *Charge, e *entry, from int64) (at int64, ok bool) {
 	n, need := *e.kept(), c.need(0)
-	t := terms{rule: c.Rule, Allowance: c.allowance(from)}
+	t := terms{rule: c.Rule, Allowance: c.AllowanceAt(from)}
 	if !n.live(from) {
 		return from, need <= t.capacity()
 	}

@@ -13,11 +13,18 @@ package limiter
 // Outcome or the other rules.
 func (l *Limiter) Take(now int64, cs []Charge) Outcome {
 	l.begin(now, cs)
+	return l.take(cs)
+}
+
+func (l *Limiter) take(cs []Charge) Outcome {
 	for i := range l.accounts {
 		l.load(&l.accounts[i], cs)
 		l.judge(&l.accounts[i], cs)
 	}
 	d := l.decide(cs)
+	if l.replica.mustAsk(cs, d) {
+		return Overloaded
+	}
 	for i := 0; i < len(l.accounts); {
 		a := &l.accounts[i]
 		if a.err != nil || l.carryOut(a, cs, d) {
@@ -30,6 +37,9 @@ func (l *Limiter) Take(now int64, cs []Charge) Outcome {
 		l.judge(a, cs)
 		if again := l.decide(cs); again != d {
 			d, i = again, 0
+		}
+		if l.replica.mustAsk(cs, d) {
+			return Overloaded
 		}
 	}
 	l.report(cs)
@@ -51,7 +61,7 @@ func (l *Limiter) judge(a *account, cs []Charge) {
 		c, e := &cs[it.index], &a.entries[it.entry]
 		need := c.need(c.Paid)
 		switch {
-		case c.Verdict != Fits:
+		case c.Verdict != Fits || it.decided:
 		case it.rule.Algorithm == Lockout:
 			if e.locked() && !it.struck {
 				c.Verdict = Exhausted
@@ -77,8 +87,8 @@ func (l *Limiter) fits(a *account, it *item, need int64) bool {
 
 // refusal says why a charge that has no room is refused.
 func (l *Limiter) refusal(c *Charge) Verdict {
-	present := terms{rule: c.Rule, Allowance: c.allowance(l.now)}
-	last := terms{rule: c.Rule, Allowance: c.allowance(Max)}
+	present := terms{rule: c.Rule, Allowance: c.AllowanceAt(l.now)}
+	last := terms{rule: c.Rule, Allowance: c.AllowanceAt(Max)}
 	switch {
 	case c.need(0) <= max(present.capacity(), last.capacity()):
 		return Exhausted
@@ -106,6 +116,9 @@ const (
 type decision struct{ enforced, all findings }
 
 func (l *Limiter) decide(cs []Charge) (d decision) {
+	if l.replica != nil {
+		d = decision{l.replica.given, l.replica.given}
+	}
 	for i := range l.accounts {
 		a := &l.accounts[i]
 		for j := range a.items {

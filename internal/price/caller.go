@@ -91,7 +91,13 @@ func hashID(name []byte) (id limiter.ID) {
 // CallerID returns the ID of the caller with these values for a scope's Per,
 // as an operator would type them. A secret may be given as sha256:HEX.
 func CallerID(scope *config.Scope, values []string) limiter.ID {
-	name := append([]byte{byte(Direct)}, scope.Name...)
+	return FallbackID(scope, Direct, values)
+}
+
+// FallbackID is CallerID for a caller that may lack one of the attributes in
+// the scope's Name. Per then has the one attribute that it is counted by.
+func FallbackID(scope *config.Scope, f Fallback, values []string) limiter.ID {
+	name := append([]byte{byte(f)}, scope.Name...)
 	for i, a := range scope.Per {
 		v := typed(a, values[i])
 		name = appendIdentity(name, &v)

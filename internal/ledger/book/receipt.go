@@ -1,0 +1,42 @@
+package book
+
+import (
+	"math"
+
+	"penstock/internal/fleet"
+	"penstock/internal/wire"
+)
+
+// receiptLife outlasts the longest calendar window, so a report that is
+// repeated after its receipt has gone belongs to a month that has too.
+const receiptLife = 35 * day
+
+func receiptKey(m *fleet.Message) string { return "receipt/" + string(m.Sender[:]) }
+
+// receipt is what is stored of one sender, so that nothing counts twice.
+type receipt struct {
+	number int64 // of its last message
+	serial int64 // of its last report
+	// undo takes back what that message's questions were charged. It is encoded
+	// reports, and is read only if the sender never heard the reply.
+	undo []byte
+}
+
+func (r *receipt) encode() []byte { return encode(r.code) }
+
+func (r *receipt) code(c *wire.Codec) {
+	fleet.Number(c, &r.number)
+	fleet.Number(c, &r.serial)
+	c.Bytes(&r.undo, math.MaxInt32)
+}
+
+// undo is a list of changes to post.
+type undo []fleet.Report
+
+func (u *undo) code(c *wire.Codec) {
+	var rules fleet.Rules
+	wire.List(c, (*[]fleet.Report)(u), math.MaxInt32, func(r *fleet.Report, c *wire.Codec) {
+		rules.Terms(c, &r.Terms)
+		r.Usage.Code(c)
+	})
+}

@@ -1,0 +1,102 @@
+package book
+
+import (
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+
+	"penstock/config"
+	"penstock/internal/fleet"
+	"penstock/internal/ledger/store"
+	"penstock/internal/price"
+	"penstock/limiter"
+)
+
+const (
+	scopePrefix = "scope/"
+	// scopeLife is how long a scope is kept after the last account that has it.
+	scopeLife = 35 * day
+	maxScopes = 1000
+
+	fingerprintPrefix = "sha256:"
+	// defaultIPv6Prefix applies to a bare address. Others are given as the page shows them.
+	defaultIPv6Prefix = 64
+)
+
+// Scope is a set of attributes that a policy's proxies have counted callers by.
+type Scope struct {
+	Per []string `json:"per"`
+	// Secret has those of Per whose values are known only by their fingerprints.
+	Secret []string `json:"secret,omitempty"`
+}
+
+// listScope notes the scope of a changed account, so that its caller can be
+// found by attributes. What is stored is its description, without the values.
+func (t *transaction) listScope(a *account, expires int64) {
+	d := fleet.ReadDescription(a.about)
+	shape := fleet.Description{Scope: d.Scope, Fallback: d.Fallback, Caller: d.Caller}
+	for i := range shape.Caller {
+		p := &shape.Caller[i]
+		secret := len(p.Value) == len(fingerprintPrefix)+2*sha256.Size && strings.HasPrefix(p.Value, fingerprintPrefix)
+		if p.Value = ""; secret {
+			p.Value = fingerprintPrefix
+		}
+	}
+	value := shape.Append(nil)
+	sum := sha256.Sum256(value)
+	key := scopePrefix + string(sum[:16])
+	if !slices.Contains(t.scopes, key) {
+		t.scopes = append(t.scopes, key)
+		t.writes = append(t.writes, store.Write{Key: key, Value: value, Expires: roundUp(expires+scopeLife, day)})
+	}
+}
+
+func (b *Book) shapes(ctx context.Context, policy string) (shapes []fleet.Description, err error) {
+	items, err := b.store.Scan(ctx, policy, scopePrefix, store.End(scopePrefix), maxScopes)
+	for _, item := range items {
+		shapes = append(shapes, fleet.ReadDescription(item.Value))
+	}
+	slices.SortStableFunc(shapes, func(x, y fleet.Description) int { return int(x.Fallback) - int(y.Fallback) })
+	return shapes, err
+}
+
+// Scopes lists the sets of attributes by which a policy's callers can be found.
+func (b *Book) Scopes(ctx context.Context, policy string) ([]Scope, error) {
+	shapes, err := b.shapes(ctx, policy)
+	scopes := []Scope{}
+	for _, shape := range shapes {
+		s := Scope{Per: []string{}}
+		for _, p := range shape.Caller {
+			if s.Per = append(s.Per, p.Name); p.Value != "" {
+				s.Secret = append(s.Secret, p.Name)
+			}
+		}
+		scopes = append(scopes, s)
+	}
+	order := func(x, y Scope) int {
+		return slices.Compare(slices.Concat(x.Per, x.Secret), slices.Concat(y.Per, y.Secret))
+	}
+	slices.SortFunc(scopes, order)
+	return slices.CompactFunc(scopes, func(x, y Scope) bool { return order(x, y) == 0 }), err
+}
+
+// identify returns the IDs under which a caller with just these attributes may
+// be counted: directly, and wherever a limit falls back to them.
+func (b *Book) identify(ctx context.Context, policy string, per map[string]string) (ids []limiter.ID, err error) {
+	shapes, err := b.shapes(ctx, policy)
+	names := slices.Sorted(maps.Keys(per))
+	for _, shape := range shapes {
+		if !slices.EqualFunc(shape.Caller, names, func(p price.Pair, name string) bool { return p.Name == name }) {
+			continue
+		}
+		scope, values := &config.Scope{Name: shape.Scope}, []string{}
+		for _, p := range shape.Caller {
+			scope.Per = append(scope.Per, &config.Attribute{Secret: p.Value != "", IsAddress: p.Name == "ip", IPv6Prefix: defaultIPv6Prefix})
+			values = append(values, per[p.Name])
+		}
+		ids = append(ids, price.FallbackID(scope, shape.Fallback, values))
+	}
+	return ids, err
+}

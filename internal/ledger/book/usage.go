@@ -1,0 +1,112 @@
+package book
+
+import (
+	"time"
+
+	"penstock/internal/fleet"
+	"penstock/limiter"
+)
+
+// Caller is where one caller stands.
+type Caller struct {
+	// Per has the attributes that name the caller, as Usage takes them.
+	Per map[string]string `json:"per"`
+	// Attributes has all of them, as last seen. A secret is its fingerprint.
+	Attributes map[string]string `json:"attributes"`
+	Limits     []Limit           `json:"limits"`
+}
+
+// The kinds of Limit.
+const (
+	Rate       = "rate"
+	Concurrent = "concurrent"
+	Lockout    = "lockout"
+)
+
+// Limit is where a caller stands with one limit, by the numbers that last applied.
+type Limit struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	Counts string `json:"counts,omitempty"` // the meter
+	Limit  int64  `json:"limit"`
+	Burst  int64  `json:"burst,omitempty"`  // if it is not Limit
+	Window string `json:"window,omitempty"` // a duration, day, week or month
+
+	Used      int64 `json:"used"`
+	Remaining int64 `json:"remaining"`
+	Granted   int64 `json:"granted,omitempty"`
+	// Percent is how much of the capacity, with any grant, is used.
+	Percent int64     `json:"percent"`
+	ResetAt time.Time `json:"reset_at,omitzero"` // or the lock's end
+	Locked  bool      `json:"locked,omitempty"`
+	Shadow  bool      `json:"shadow,omitempty"`
+	// Days is this month so far, for a calendar window.
+	Days []Day `json:"days,omitempty"`
+}
+
+// Day is what was used on one date, in the limit's time zone.
+type Day struct {
+	Date string `json:"date"`
+	Used int64  `json:"used"`
+}
+
+// standing looks at one of an account's limits. It is valid until the next charge.
+func (t *transaction) standing(l *limit) *limiter.Charge {
+	charge := t.single(&l.terms, 0)
+	t.limiter.Peek(t.now, charge)
+	return &charge[0]
+}
+
+func (t *transaction) percent(c *limiter.Charge) int64 {
+	return c.Used * 100 / max(c.AllowanceAt(t.now).Burst+c.Granted, 1)
+}
+
+// show describes one caller, whose limits may be spread over several accounts.
+func (t *transaction) show(accounts ...*account) Caller {
+	d := fleet.ReadDescription(accounts[0].about)
+	caller := Caller{Per: attributes(d.Caller), Attributes: attributes(d.Attributes, d.Caller)}
+	for _, a := range accounts {
+		for i := range a.limits {
+			caller.Limits = append(caller.Limits, t.showLimit(&a.limits[i]))
+		}
+	}
+	return caller
+}
+
+func (t *transaction) showLimit(l *limit) Limit {
+	c := t.standing(l)
+	allowance, window := c.AllowanceAt(t.now), c.Rule.Window
+	shown := Limit{
+		Name: c.Rule.Name, Limit: allowance.Limit, Shadow: c.Rule.Shadow,
+		Used: c.Used, Remaining: c.Remaining, Granted: c.Granted, Percent: t.percent(c), ResetAt: t.resetAt(c),
+	}
+	if window.Calendar != 0 {
+		shown.Window = [...]string{limiter.Day: "day", limiter.Week: "week", limiter.Month: "month"}[window.Calendar]
+		shown.Days = l.thisMonth(t.now)
+	} else if window.Length > 0 {
+		shown.Window = (time.Duration(window.Length) * time.Millisecond).String()
+	}
+	switch c.Rule.Algorithm {
+	case limiter.Concurrent:
+		shown.Kind = Concurrent
+	case limiter.Lockout:
+		shown.Kind, shown.Locked = Lockout, c.Verdict != limiter.Fits
+	default:
+		if shown.Kind, shown.Counts = Rate, l.meter; allowance.Burst != allowance.Limit {
+			shown.Burst = allowance.Burst
+		}
+	}
+	return shown
+}
+
+func (l *limit) thisMonth(now int64) []Day {
+	month, today := l.date(now)
+	days := make([]Day, today+1)
+	for i := range days {
+		days[i].Date = time.Date(int(month/12), time.January+time.Month(month%12), i+1, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+		if month == l.month && i < len(l.days) {
+			days[i].Used = l.days[i]
+		}
+	}
+	return days
+}

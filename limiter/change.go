@@ -1,0 +1,144 @@
+package limiter
+
+// hour bounds a Change's Period, so that usage can be told apart by day.
+const hour = 60 * 60 * 1000
+
+// Change is what a call did to the count of one charge.
+type Change struct {
+	Index int   // in the call's charges
+	Delta int64 // units, slots or strikes; negative if they were given back
+	At    int64 // the time that Delta belongs to
+}
+
+// Changes appends what the last call did to each charge that is not Local.
+// Another Limiter can Post them.
+func (l *Limiter) Changes(into []Change) []Change {
+	for i := range l.accounts {
+		a := &l.accounts[i]
+		for j := range a.items {
+			if it := &a.items[j]; !it.rule.Local {
+				into = append(into, Change{it.index, it.moved.delta, it.moved.time(l.now)})
+			}
+		}
+	}
+	return into
+}
+
+// Period returns a time that is the same for the changes to a rule's count
+// that may be added up and posted as one.
+func (l *Limiter) Period(r *Rule, at int64) int64 {
+	return max(l.almanac.period(&r.Window, at).start, at-at%hour)
+}
+
+// movement sums up what one call has done to a count.
+type movement struct{ delta, at int64 }
+
+func (m *movement) add(delta, at int64) { m.delta, m.at = m.delta+delta, at }
+
+func (m *movement) time(now int64) int64 {
+	if m.at == 0 {
+		return now
+	}
+	return m.at
+}
+
+// Post makes a change that was decided elsewhere, perhaps long ago, to the
+// count of the one charge in cs. It belongs to the window of time at, and
+// lapses with it. If the charge has an Amount, that much was refused there,
+// which raises Blocked if it does not fit here either.
+func (l *Limiter) Post(now int64, cs []Charge, delta, at int64) {
+	l.begin(now, cs)
+	_ = l.update(cs, func(l *Limiter, a *account, it *item, c *Charge) { // it is past refusing
+		l.post(a, it, delta, min(at, l.now))
+		if c.Amount > 0 && it.rule.rate() && !l.fits(a, it, c.Amount) {
+			a.block(it)
+		}
+	})
+}
+
+func (l *Limiter) post(a *account, it *item, delta, at int64) {
+	e := &a.entries[it.entry]
+	switch {
+	case delta == 0 || it.rule.Algorithm == Concurrent:
+		return
+	case it.rule.Algorithm == Lockout:
+		if e.postStrikes(&it.terms, delta, at) && e.live(l.now) {
+			it.next.raised |= Locked
+		}
+	default:
+		if it.rule.Algorithm == Bucket && delta > 0 {
+			delta = clamp(delta - l.forgiven(e, &it.terms, at))
+		}
+		e.add(&it.terms, delta, at)
+		it.alert(e, delta)
+	}
+	a.touch(it)
+}
+
+// promptly is how soon a report must come to count as made on time.
+const promptly = 1000
+
+// forgiven returns how much of a late charge a bucket would have refilled by
+// now. Time that it has spent on other usage is not given again.
+func (l *Limiter) forgiven(e *entry, t *terms, at int64) int64 {
+	late := l.now - at
+	if e.used > 0 {
+		late = e.stored.at - at
+	}
+	if late <= promptly {
+		return 0
+	}
+	return mulDiv(late, t.Limit, t.length())
+}
+
+// postStrikes adds strikes that were made at some time, or takes them back. It
+// reports whether that began a lock.
+func (n *count) postStrikes(t *terms, strikes, at int64) bool {
+	if strikes > 0 {
+		stale := n.used > 0 && at+t.rule.Window.Length <= n.at
+		return !n.locked() && !stale && n.strike(t, strikes, at)
+	}
+	n.used = clamp(n.used + strikes)
+	if n.locked() && n.used <= t.Limit {
+		n.marks, n.lapse = 0, clamp(n.at+t.rule.Window.Length)
+	}
+	return false
+}
+
+// Hold sets the slots that this Limiter's holder has to each charge's Amount,
+// whatever the room.
+func (l *Limiter) Hold(now int64, cs []Charge) {
+	l.begin(now, cs)
+	_ = l.update(cs, func(_ *Limiter, a *account, it *item, c *Charge) { // the requests are in flight already
+		if e := &a.entries[it.entry]; e.used != c.Amount {
+			e.used = clamp(c.Amount)
+			a.touch(it)
+		}
+	})
+}
+
+// Extract appends, as a record of its own, the count that a record's Data
+// holds for a rule.
+func Extract(into, data []byte, r *Rule) []byte {
+	var n count
+	for d := decode(data); d.next(&n); {
+		if n.key == r.Key && n.algorithm == r.Algorithm {
+			return n.appendTo(append(into, Format))
+		}
+	}
+	return into
+}
+
+// Lapse returns when all the counts in a record's Data, slots aside, are as
+// good as new. It fails with ErrFormat.
+func Lapse(data []byte) (lapse int64, err error) {
+	var n count
+	d := decode(data)
+	for d.next(&n) {
+		lapse = max(lapse, n.lapse)
+	}
+	if d.bad {
+		return 0, ErrFormat
+	}
+	return lapse, nil
+}
