@@ -49,10 +49,10 @@ type Parser struct {
 // Parse fills e, whose strings then point into line.
 func (p *Parser) Parse(line string, e *Entry) (err error) {
 	*e = Entry{Duration: Unknown, Received: Unknown, Sent: Unknown}
-	switch line[0] {
-	case '{':
+	switch {
+	case strings.HasPrefix(line, "{"):
 		err = p.parseJSON(line, e)
-	case '[':
+	case strings.HasPrefix(line, "["):
 		err = p.parseEnvoy(line, e)
 	default:
 		err = p.parseCombined(line, e)

@@ -102,6 +102,7 @@ func (r *Request) price(p *config.Policy) *price.Quote {
 	if r.Body != "" {
 		headers = append(headers, host.Header{Name: "content-length", Value: strconv.Itoa(len(r.Body))})
 	}
+	headers = append(headers, host.Header{Name: "x-request-id", Value: "ID"})
 	q := new(price.Quote)
 	q.Start(p, &r.Facts, headers, r.Body != "")
 	q.SetBody(r.Body)
