@@ -1,0 +1,128 @@
+package harness
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"penstock/internal/host"
+)
+
+// This file is host.Stream: the host calls that act on the effective stream.
+
+// stream counts a host call and returns its subject, or nil for a root.
+func (v *vm) stream() *Stream {
+	v.cross()
+	return v.streams[v.subject]
+}
+
+func (s *Stream) pipe(side host.Side) *pipe {
+	if side == host.Request {
+		return &s.request
+	}
+	return &s.response
+}
+
+// headerMap is nil where Envoy no longer shows the headers, or not yet.
+func (v *vm) headerMap(side host.Side) *headers {
+	if s := v.stream(); s != nil && s.pipe(side).headersVisible {
+		return &s.pipe(side).headers
+	}
+	return nil
+}
+
+func (v *vm) Headers(side host.Side, buf []byte) []byte {
+	if h := v.headerMap(side); h != nil {
+		return host.AppendHeaders(buf, *h)
+	}
+	return buf
+}
+
+func (v *vm) Header(side host.Side, name string, buf []byte) []byte {
+	if h := v.headerMap(side); h != nil {
+		return append(buf, h.get(name)...)
+	}
+	return buf
+}
+
+func (v *vm) SetHeader(side host.Side, name, value string) {
+	if h := v.headerMap(side); h != nil && v.fitsHeader(name, value) {
+		h.set(name, value)
+	}
+}
+
+func (v *vm) AddHeader(side host.Side, name, value string) {
+	if h := v.headerMap(side); h != nil && v.fitsHeader(name, value) {
+		h.add(name, value)
+	}
+}
+
+func (v *vm) RemoveHeader(side host.Side, name string) {
+	if h := v.headerMap(side); h != nil {
+		h.remove(name)
+	}
+}
+
+// fitsHeader catches text that would split a message, which Envoy trusts a
+// filter not to write.
+func (v *vm) fitsHeader(name, value string) bool {
+	fits := name != "" && !strings.ContainsAny(name, " \r\n\x00") && !strings.ContainsAny(value, "\r\n\x00")
+	if !fits {
+		v.proxy.mistake(fmt.Errorf("the filter wrote a malformed header %q", name))
+	}
+	return fits
+}
+
+func (v *vm) Body(side host.Side, size int, buf []byte) []byte {
+	if s := v.stream(); s != nil && s.pipe(side).visible != nil {
+		body := *s.pipe(side).visible
+		return append(buf, body[:min(max(size, 0), len(body))]...)
+	}
+	return buf
+}
+
+func (v *vm) SetBody(body []byte) {
+	if s := v.stream(); s != nil && s.request.visible != nil {
+		*s.request.visible, s.request.edited = bytes.Clone(body), true
+	}
+}
+
+func (v *vm) Property(path string, buf []byte) []byte {
+	if s := v.stream(); s != nil {
+		return append(buf, s.properties[strings.TrimSuffix(path, "\x00")]...)
+	}
+	return buf
+}
+
+func (v *vm) SetProperty(name string, value []byte) {
+	if s := v.stream(); s != nil {
+		s.properties[filterState(name)] = string(value)
+	}
+}
+
+func (v *vm) Reply(status int, lines []host.Header, body []byte, grpcStatus int) {
+	s := v.stream()
+	v.replied = true
+	if s == nil {
+		return
+	}
+	for _, line := range lines {
+		v.fitsHeader(line.Name, line.Value)
+	}
+	extra, text := cloneHeaders(lines), string(body)
+	v.after = append(v.after, func() { s.reply(status, extra, text, grpcStatus) })
+}
+
+func (v *vm) Resume(side host.Side) {
+	if s := v.stream(); s != nil {
+		// Envoy forgets the request's headers whichever side resumes.
+		s.request.headersVisible = false
+		v.after = append(v.after, s.pipe(side).resume)
+	}
+}
+
+func (v *vm) Reset() {
+	if s := v.stream(); s != nil {
+		v.after = append(v.after, s.close)
+	}
+}
