@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"penstock/internal/ledger"
+	"penstock/internal/ledger/book"
+	"penstock/internal/ledger/event"
+	"penstock/internal/textfile"
+)
+
+const supportHelp = `
+
+Name the caller by the attributes that its limits count by, as NAME=VALUE, or by
+its key alone; - reads a key from standard input. A key never leaves this
+command: its fingerprint is sent instead. Set PENSTOCK_OPERATOR_TOKEN if the
+ledger has one.`
+
+// support is one of the commands that act on a caller through the ledger.
+type support struct {
+	kind           event.Type // empty for usage, which only reads
+	action         ledger.Action
+	ledger         string
+	everyone, json bool
+}
+
+func init() {
+	new(support).add("usage", "Show a caller's usage of each limit", `  penstock usage api org=acme
+  penstock usage api - --json < key.txt`)
+
+	reset := &support{kind: event.Reset}
+	reset.add("reset", "Forget what a caller has used", `  penstock reset api org=acme --limit monthly
+  penstock reset api key=sk_live_4eC39H`).
+		Flags().StringVar(&reset.action.Limit, "limit", "", "the `name` of the limit (default: all the caller's rate limits)")
+
+	(&support{kind: event.Unlock}).add("unlock", "Lift a caller's lockout", `  penstock unlock api ip=203.0.113.7`)
+
+	grant := &support{kind: event.Grant}
+	cmd := grant.add("grant", "Give a caller extra allowance for the current window", `  penstock grant api org=acme --limit monthly --amount 50000`)
+	cmd.Flags().StringVar(&grant.action.Limit, "limit", "", "the `name` of the limit")
+	cmd.Flags().Int64Var(&grant.action.Amount, "amount", 0, "how much to add, in the limit's meter")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("limit"), cmd.MarkFlagRequired("amount")))
+}
+
+func (s *support) add(name, short, example string) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " POLICY CALLER...", Short: short, Long: short + "." + supportHelp, Example: example, RunE: s.run}
+	cmd.Flags().StringVar(&s.ledger, "ledger", "", "the ledger's `URL` (default: $PENSTOCK_LEDGER, or http://"+ledgerAddress+")")
+	cmd.Flags().BoolVar(&s.everyone, "everyone", false, "instead of a caller, the limits on all callers together")
+	cmd.Flags().BoolVar(&s.json, "json", false, "print the caller's usage as JSON")
+	root.AddCommand(cmd)
+	return cmd
+}
+
+func (s *support) run(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || s.everyone != (len(args) == 1) {
+		return fmt.Errorf("name a policy, and either a caller or --everyone: %s api org=acme", cmd.CommandPath())
+	}
+	address, err := parseServerURL("--ledger", cmp.Or(s.ledger, os.Getenv("PENSTOCK_LEDGER"), "http://"+ledgerAddress), "")
+	if err != nil {
+		return err
+	}
+	client := ledger.Client{URL: address, Token: secretFrom(ledger.OperatorTokenEnv), Policy: args[0]}
+	if i := slices.Index(args, "-"); i > 0 {
+		key, err := textfile.Read("-", cmd.InOrStdin())
+		if err != nil {
+			return err
+		}
+		args[i] = strings.TrimSpace(string(key))
+	}
+	if s.action.Caller, err = client.Name(cmd.Context(), args[1:]); err != nil {
+		return err
+	}
+
+	var usage book.Caller
+	if s.kind == "" {
+		usage, err = client.Usage(cmd.Context(), s.action.Caller)
+	} else {
+		usage, err = client.Act(cmd.Context(), s.kind, s.action)
+	}
+	if err != nil {
+		return err
+	}
+	if s.json {
+		return printJSON(cmd, usage)
+	}
+	return printUsage(cmd.OutOrStdout(), usage)
+}
+
+func printUsage(out io.Writer, c book.Caller) error {
+	fmt.Fprintf(out, "%s\n\n", cmp.Or(event.Describe(c.Attributes), event.Describe(c.Per), "All callers together"))
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "LIMIT\tALLOWS\tUSED\tLEFT\tRESETS")
+	for _, l := range c.Limits {
+		resets := "-"
+		if !l.ResetAt.IsZero() {
+			resets = l.ResetAt.UTC().Format(time.RFC3339)
+		}
+		if l.Locked {
+			resets = "locked until " + resets
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", event.Text(l.Name), allowanceOf(l), event.Number(l.Used), event.Number(l.Remaining), resets)
+	}
+	return table.Flush()
+}
+
+func allowanceOf(l book.Limit) string {
+	unit := cmp.Or(map[string]string{book.Concurrent: "in flight", book.Lockout: "strikes"}[l.Kind], event.Text(l.Counts))
+	text := event.Number(l.Limit) + " " + unit
+	if l.Window != "" {
+		text += " per " + l.Window
+	}
+	if l.Burst != 0 && l.Burst != l.Limit {
+		text += ", burst " + event.Number(l.Burst)
+	}
+	if l.Granted != 0 {
+		text += ", plus " + event.Number(l.Granted) + " granted"
+	}
+	if l.Shadow {
+		text += " (shadow)"
+	}
+	return text
+}

@@ -1,0 +1,118 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"penstock/internal/ledger/book"
+	"penstock/internal/ledger/event"
+)
+
+// Client calls a ledger's support API about one policy.
+type Client struct {
+	URL    *url.URL
+	Token  string
+	Policy string
+}
+
+// Name turns an operator's words into a caller's attributes, with fingerprints
+// for secrets. Each word is NAME=VALUE, or a key alone.
+func (c Client) Name(ctx context.Context, words []string) (map[string]string, error) {
+	var policy Policy
+	if err := c.call(ctx, http.MethodGet, "", nil, nil, &policy); err != nil {
+		return nil, err
+	}
+	var secrets, ways []string
+	for _, scope := range policy.Scopes {
+		secrets = append(secrets, scope.Secret...)
+		if len(scope.Per) > 0 {
+			ways = append(ways, event.Text(strings.Join(scope.Per, "=…+"))+"=…")
+		}
+	}
+	secrets = slices.Compact(slices.Sorted(slices.Values(secrets)))
+
+	caller := map[string]string{}
+	for _, word := range words {
+		name, value, _ := strings.Cut(word, "=")
+		if strings.Trim(value, "=") == "" && len(secrets) == 1 { // a key, perhaps with base64's padding
+			name, value = secrets[0], word
+		}
+		if value = strings.TrimSpace(value); slices.Contains(secrets, name) {
+			value = fingerprint(value)
+		}
+		caller[name] = value
+	}
+	named := func(s book.Scope) bool {
+		return len(s.Per) == len(words) && !slices.ContainsFunc(s.Per, func(name string) bool { return caller[name] == "" })
+	}
+	if !slices.ContainsFunc(policy.Scopes, named) { // so nothing is sent that might be a secret
+		return nil, fmt.Errorf("name a caller as %s counts them: %s", c.Policy, strings.ReplaceAll(strings.Join(ways, " or "), "+", " "))
+	}
+	return caller, nil
+}
+
+func fingerprint(secret string) string {
+	const prefix = "sha256:"
+	if strings.HasPrefix(secret, prefix) && len(secret) == len(prefix)+2*sha256.Size {
+		return secret
+	}
+	return fmt.Sprintf("%s%x", prefix, sha256.Sum256([]byte(secret)))
+}
+
+// Usage returns a caller's standing.
+func (c Client) Usage(ctx context.Context, caller map[string]string) (usage book.Caller, err error) {
+	query := url.Values{}
+	for name, value := range caller {
+		query.Set(callerPrefix+name, value)
+	}
+	err = c.call(ctx, http.MethodGet, "usage", query, nil, &usage)
+	return usage, err
+}
+
+// Act makes a reset, an unlock or a grant, and returns the caller's standing afterwards.
+func (c Client) Act(ctx context.Context, kind event.Type, a Action) (usage book.Caller, err error) {
+	body, err := json.Marshal(a)
+	if err == nil {
+		err = c.call(ctx, http.MethodPost, string(kind), nil, body, &usage)
+	}
+	return usage, err
+}
+
+func (c Client) call(ctx context.Context, method, path string, query url.Values, body []byte, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	target := c.URL.JoinPath("v1/policies", url.PathEscape(c.Policy), path)
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("no answer from the ledger at %s: %w", c.URL.Host, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+
+	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, 8<<20)), new(Problem)
+	if response.StatusCode == http.StatusOK && decoder.Decode(answer) == nil {
+		return nil
+	}
+	if decoder.Decode(failure) == nil && failure.Detail != "" {
+		return failure
+	}
+	return fmt.Errorf("%s answered %d, but not as a ledger does", c.URL.Host, response.StatusCode)
+}

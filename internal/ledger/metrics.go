@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"penstock/internal/ledger/book"
+)
+
+// metrics never have a caller in a label.
+type metrics struct {
+	handler                               http.Handler
+	requests, charges, events, deliveries *prometheus.CounterVec
+	duration                              *prometheus.HistogramVec
+	expired                               prometheus.Counter
+}
+
+func newMetrics() *metrics {
+	const prefix = "penstock_ledger_"
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	return &metrics{
+		handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		requests:   counter("requests_total", "HTTP requests answered.", "endpoint", "status"),
+		charges:    counter("charges_total", "Requests that the ledger admitted or refused, and usage that proxies reported.", "policy", "outcome"),
+		events:     counter("alerts_total", "Alerts raised.", "policy"),
+		deliveries: counter("deliveries_total", "Attempts to deliver an event.", "channel", "outcome"),
+		expired:    counter("expired_total", "Stored entries deleted for their age.").WithLabelValues(),
+		duration: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
+			Name: prefix + "request_duration_seconds", Help: "Time taken to answer.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 14),
+		}, []string{"endpoint"}),
+	}
+}
+
+func (m *metrics) count(t book.Tally) {
+	add := func(n int, counters *prometheus.CounterVec, labels ...string) {
+		if n == 0 {
+			return
+		}
+		// The policy's name comes from a proxy, and a label must be UTF-8.
+		if counter, err := counters.GetMetricWithLabelValues(labels...); err == nil {
+			counter.Add(float64(n))
+		}
+	}
+	add(t.Admitted, m.charges, t.Policy, "admitted")
+	add(t.Refused, m.charges, t.Policy, "refused")
+	add(t.Reports, m.charges, t.Policy, "reported")
+	add(t.Events, m.events, t.Policy)
+}
