@@ -1,0 +1,119 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"penstock/e2e/rig"
+	"penstock/internal/host"
+)
+
+//go:embed traffic.lua
+var trafficScript []byte
+
+const connections = 32
+
+// traffic is what a case is sent. The zero value is one caller's GET.
+type traffic struct {
+	path    string
+	body    string // which makes it a POST
+	callers int    // keys, used in turn
+	refused bool   // whether every request is to be refused, rather than none
+}
+
+// keyPrefix and a number from 1 make a key. The points example knows the first.
+const keyPrefix = "demo-ann-"
+
+func (t traffic) target() string { return cmp.Or(t.path, "/v1/things3/42") }
+
+// callerHeaders are on every request. wrk varies the key.
+var callerHeaders = []host.Header{
+	{Name: "authorization", Value: "Bearer " + keyPrefix + "1"},
+	{Name: "x-user", Value: "ann"},
+	{Name: "x-org", Value: "acme"},
+}
+
+// page is the upstream's answer to everything, a lookup too.
+const page = `{"org":"acme","data":[1,2,3]}`
+
+func answer(w http.ResponseWriter, r *http.Request) {
+	_, _ = io.Copy(io.Discard, r.Body) // wrk leaves in the middle of its last requests
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, page)
+}
+
+// sample is one round of one case.
+type sample struct {
+	cpu       float64 // microseconds a request, in all of the case's processes
+	perSecond float64
+	p50, p99  float64 // microseconds
+}
+
+// send runs wrk against a proxy. It fails unless every request got the expected answer.
+func (s *stage) send(t traffic, p *rig.Proxy, helpers []*rig.Process, duration time.Duration) (sample, error) {
+	script, body := filepath.Join(s.dir, "traffic.lua"), filepath.Join(s.dir, "body")
+	if err := cmp.Or(os.WriteFile(script, trafficScript, 0o600), os.WriteFile(body, []byte(t.body), 0o600)); err != nil {
+		return sample{}, err
+	}
+	method := http.MethodGet
+	if t.body != "" {
+		method = http.MethodPost
+	}
+	args := []string{"-t1", "-c", strconv.Itoa(connections), "-d", strconv.Itoa(int(duration.Seconds())), "--timeout", "30", "-s", script}
+	for _, h := range callerHeaders {
+		args = append(args, "-H", h.Name+": "+h.Value)
+	}
+	args = append(args, "http://"+p.Address+t.target(), "--", method, body, keyPrefix, strconv.Itoa(max(t.callers, 1)))
+
+	processes := append([]*rig.Process{p.Envoy.Process}, helpers...)
+	before := cpuOf(processes)
+	out, err := rig.Command(s.loadCPU, "wrk", args...).CombinedOutput()
+	spent := cpuOf(processes) - before
+
+	var result sample
+	var requests, refused, broken, elapsed float64
+	_, line, _ := strings.Cut(string(out), "\nresult")
+	if _, unread := fmt.Sscan(line, &requests, &refused, &broken, &elapsed, &result.p50, &result.p99); unread != nil {
+		return result, fmt.Errorf("wrk: %w\n%s", cmp.Or(err, unread), out)
+	}
+	if requests == 0 || broken > 0 || t.refused && refused < requests || !t.refused && refused > 0 {
+		return result, fmt.Errorf("of %.0f requests, %.0f were refused and %.0f broke", requests, refused, broken)
+	}
+	result.cpu, result.perSecond = float64(spent.Microseconds())/requests, requests/elapsed*1e6
+	return result, p.AwaitIdle(0)
+}
+
+func cpuOf(processes []*rig.Process) (total time.Duration) {
+	for _, p := range processes {
+		total += p.CPU()
+	}
+	return total
+}
+
+// get makes one request, whatever comes of it.
+func get(p *rig.Proxy, headers []host.Header) error {
+	request, err := http.NewRequest(http.MethodGet, "http://"+p.Address+traffic{}.target(), nil)
+	if err != nil {
+		return err
+	}
+	for _, h := range headers {
+		request.Header.Set(h.Name, h.Value)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}
