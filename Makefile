@@ -50,7 +50,7 @@ fuzz:
 	done
 
 e2e: $(ENVOYS_TO_FETCH)
-	go test -tags e2e -count 1 -timeout 30m $(FLAGS) ./e2e/...
+	go test -tags e2e -count 1 -timeout 30m $(FLAGS) ./e2e/... ./internal/ledger/...
 
 # The same on both releases, whichever Envoy is installed.
 e2e-releases:
