@@ -13,7 +13,7 @@ func (s *stream) refuse(outcome limiter.Outcome) {
 
 // refuseFault answers a request whose fault showed after it was charged.
 func (s *stream) refuseFault() {
-	s.now = s.host.Now()
+	s.now = s.counter.now()
 	s.refuse(limiter.Admitted)
 }
 

@@ -3,8 +3,6 @@
 package filter
 
 import (
-	"time"
-
 	"github.com/tetratelabs/proxy-wasm-go-sdk/proxywasm/types"
 
 	"penstock/config"
@@ -50,8 +48,6 @@ type plugin struct {
 	early map[*stream]int64 // whose upstream answered before the body came, and until when they wait
 }
 
-const tickPeriod = time.Second
-
 func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
 	policy, err := config.Load(p.host.Configuration(nil))
 	if err != nil {
@@ -61,7 +57,7 @@ func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
 	p.policy, p.early = policy, map[*stream]int64{}
 	p.upstreamHeaders, p.exposed = reply.HeaderNames(policy, host.Request), reply.Exposed(policy)
 	p.metrics.define(p.host, policy)
-	p.counter.start(p)
+	tickPeriod := p.counter.start(p)
 	if d := policy.Directory; d != nil && d.Lookup != nil {
 		p.directory = directory.New(p.host, policy, func() { p.host.Add(p.metrics.directoryFailed, 1) })
 	}
@@ -93,6 +89,7 @@ func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
 
 func (p *plugin) recycle(s *stream) {
 	s.progress = progress{}
+	s.ticket.Reset()
 	if len(p.idle) < maxIdle && cap(s.wire)+s.quote.Footprint() <= maxFootprint {
 		p.idle = append(p.idle, s)
 	}

@@ -32,7 +32,7 @@ func (s *stream) Property(path string, buf []byte) []byte { return s.host.Proper
 func (s *stream) Record(fingerprint *config.Fingerprint) (config.Record, price.KeyState) {
 	if s.key.state == price.Unasked {
 		var entry directory.Entry
-		entry, s.record = s.directory.Get(s.now, *fingerprint, s.record[:0])
+		entry, s.record = s.directory.Get(s.host.Now(), *fingerprint, s.record[:0])
 		if s.key.learn(entry); entry.Stale {
 			_, _ = s.directory.Ask(*fingerprint, s.credential(), nil) // on failure the record stands
 		}
@@ -53,7 +53,7 @@ func (s *stream) lookUp() {
 	started, err = s.directory.Ask(s.quote.Key(), s.credential(), func(entry directory.Entry) {
 		// A miss counts even if its caller has left, or leaving would be free.
 		if started && entry.State != directory.Known {
-			s.counter.limiter.Settle(s.host.Now(), []limiter.Charge{miss})
+			s.counter.limiter.Settle(s.counter.now(), []limiter.Charge{miss})
 		}
 		if s.id == id && s.host.Enter(id) { // else the stream has ended, and may be another's
 			s.key.learn(entry)

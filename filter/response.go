@@ -25,7 +25,7 @@ type response struct {
 // readAnswer settles what the response's headers decide, and adds the limit headers.
 func (s *stream) readAnswer(end bool) types.Action {
 	q, r := &s.quote, &s.quote.Response
-	s.response.started, s.now = true, s.host.Now()
+	s.response.started, s.now = true, s.counter.now()
 	if r.WantsStatus {
 		wanted := r.WantsBody
 		q.Answer(s.responseHeaders())
@@ -75,7 +75,7 @@ func (s *stream) readChunk(size int, end bool) types.Action {
 		return types.ActionPause
 	}
 	if end {
-		s.now = s.host.Now()
+		s.now = s.counter.now()
 		r.End(!s.response.missed)
 		s.settle()
 	}
@@ -103,7 +103,7 @@ func (s *stream) readBody(size int, end bool) (ok bool) {
 
 // cutOff ends a download that has passed a guard, too late for a refusal.
 func (s *stream) cutOff() {
-	s.now = s.host.Now()
+	s.now = s.counter.now()
 	s.quote.Response.End(false)
 	s.settle()
 	s.reportFault()

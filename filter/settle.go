@@ -8,7 +8,7 @@ func (s *stream) settle() {
 		return // the charges are with the ledger; finish settles them
 	}
 	if s.quote.Settle(s.now, !s.refused) {
-		s.pay(&s.quote.Bill)
+		s.pay()
 		s.logAlerts()
 	}
 }
@@ -19,7 +19,7 @@ func (s *stream) finish() {
 	if s.phase == forwarded && !q.Response.WantsStatus {
 		return // nothing depends on how it went
 	}
-	s.now = s.host.Now()
+	s.now = s.counter.now()
 	switch {
 	case s.phase == deciding:
 		s.abandon()

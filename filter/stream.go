@@ -3,6 +3,7 @@ package filter
 import (
 	"github.com/tetratelabs/proxy-wasm-go-sdk/proxywasm/types"
 
+	"penstock/internal/fleet"
 	"penstock/internal/host"
 	"penstock/internal/price"
 	"penstock/internal/scan"
@@ -18,9 +19,10 @@ type stream struct {
 	wire    []byte // the request's headers, which the proxy shows only until they leave
 	request []host.Header
 	quote   price.Quote
-	survey  price.Bill // for a usage operation
-	record  []byte     // from the directory's cache
-	copied  []byte     // of a body that is priced but not held back
+	survey  price.Bill   // for a usage operation
+	ticket  fleet.Ticket // with a ledger
+	record  []byte       // from the directory's cache
+	copied  []byte       // of a body that is priced but not held back
 	events  scan.Events
 }
 
@@ -68,7 +70,7 @@ func (s *stream) OnHttpRequestHeaders(_ int, end bool) types.Action {
 // price charges for all that is known. It runs on the headers, and again after
 // a lookup and after the body, if the price needs them.
 func (s *stream) price() {
-	s.phase, s.now = deciding, s.host.Now()
+	s.phase, s.now = deciding, s.counter.now()
 	s.quote.Price(s.now)
 	s.editBody()
 	if outcome, pending := s.take(); !pending {

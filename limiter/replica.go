@@ -61,7 +61,7 @@ func (r *Replica) Follow(now int64, cs []Charge, ledger Outcome) Outcome {
 		it := r.enter(cs, i)
 		if !c.Rule.Local {
 			c.Verdict = verdict
-			it.decided, it.struck = c.Rule.Algorithm != Concurrent, ledger == Refused
+			it.decided, it.struck = c.Rule.Algorithm != Concurrent, ledger == Refused || c.Rule.Shadow
 		}
 	}
 	if ledger == Overloaded {

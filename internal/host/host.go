@@ -50,6 +50,9 @@ type Clock interface {
 // creates the value, and conflicts if another worker did so first.
 const Absent = 0xFFFFFFFF
 
+// Any is a version with which a write always succeeds.
+const Any = 0
+
 // SharedData is the store that a proxy's workers share. It has no delete, no
 // expiry and no listing.
 type SharedData interface {

@@ -36,6 +36,13 @@ type account struct {
 
 func (b *Bill) clear() { b.Charges, b.Lines, b.places = b.Charges[:0], b.Lines[:0], nil }
 
+// StandsAt says that all the standings count from another time than the price did.
+func (b *Bill) StandsAt(now int64) {
+	for i := range b.Lines {
+		b.Lines[i].AsOf = now
+	}
+}
+
 func (b *Bill) index() {
 	b.places = make(map[account]int, len(b.Charges))
 	for i := range b.Charges {
