@@ -1,6 +1,7 @@
 package book
 
 import (
+	"strings"
 	"time"
 
 	"penstock/internal/fleet"
@@ -73,6 +74,9 @@ func (t *transaction) show(accounts ...*account) Caller {
 	return caller
 }
 
+// wholeUnits spells 1m0s and 1h0m0s as a policy does.
+var wholeUnits = strings.NewReplacer("h0m0s", "h", "m0s", "m")
+
 func (t *transaction) showLimit(l *limit) Limit {
 	c := t.standing(l)
 	allowance, window := c.AllowanceAt(t.now), c.Rule.Window
@@ -84,7 +88,7 @@ func (t *transaction) showLimit(l *limit) Limit {
 		shown.Window = [...]string{limiter.Day: "day", limiter.Week: "week", limiter.Month: "month"}[window.Calendar]
 		shown.Days = l.thisMonth(t.now)
 	} else if window.Length > 0 {
-		shown.Window = (time.Duration(window.Length) * time.Millisecond).String()
+		shown.Window = wholeUnits.Replace((time.Duration(window.Length) * time.Millisecond).String())
 	}
 	switch c.Rule.Algorithm {
 	case limiter.Concurrent:
