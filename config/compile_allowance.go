@@ -105,7 +105,7 @@ func (c *compiler) override(at string, spec *OverrideSpec, l *Limit) Override {
 		}
 		o.Until = max(until.UnixMilli(), 1) // 0 would mean for ever
 	} else if len(spec.When)+len(spec.Unless) == 0 {
-		c.fault(at, "the override would always replace the limit", "add a when or an until")
+		c.fault(at+".when", "without this or an until, the override would always replace the limit", "add one")
 	}
 
 	field, number, otherField, other := "limit", spec.Limit, "concurrent", spec.Concurrent

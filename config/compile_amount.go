@@ -22,11 +22,8 @@ func (c *compiler) costs(at string, spec CostSpec) []Cost {
 	var costs []Cost
 	for _, name := range sortedKeys(spec) {
 		at, amount := member(at, name), spec[name]
-		switch name {
-		case "requests":
+		if name == "requests" {
 			c.fault(at, "every request counts exactly 1 of requests", "use points, or a meter of your own")
-		case "from":
-			c.fault(at, "an amount needs a meter", `write {"points": {"from": ...}}`)
 		}
 		cost := Cost{Meter: c.meter(at, name), Amount: c.cost(at, &amount)}
 		if fixed := cmp.Or(cost.Reserve, &cost.Amount); len(fixed.From) == 0 {

@@ -43,11 +43,7 @@ func (c *compiler) values(at string, a *Attribute, texts []string) *match.Values
 		switch {
 		case strings.Contains(text, "*"):
 		case a.Is(OperationName) && !c.operations[text]:
-			var known []string
-			if len(c.faults) < maxSuggestions {
-				known = slices.Sorted(maps.Keys(c.operations))
-			}
-			c.unknown(at, "operation", text, known, "add it to operations")
+			c.unknown(at, "operation", text, "add it to operations", maps.Keys(c.operations))
 		case a.IsAddress:
 			address, _, _ := strings.Cut(text, "/")
 			if _, ok := match.ParseAddr(address); !ok {

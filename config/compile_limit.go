@@ -120,7 +120,7 @@ func (c *compiler) counts(at string, spec *LimitSpec) Meter {
 	}
 	m, ok := c.meters[cmp.Or(spec.Counts, "points")]
 	if !ok {
-		c.fault(at, "nothing costs "+quote(spec.Counts), c.suggest(spec.Counts, c.policy.Meters, "name it in an operation's cost"))
+		c.fault(at, "nothing costs "+quote(spec.Counts), c.suggest(spec.Counts, "name it in an operation's cost", slices.Values(c.policy.Meters)))
 	}
 	return m
 }

@@ -72,7 +72,7 @@ func (c *compiler) pricing() {
 		c.readsBody = false
 		s := c.selector(at, spec.Match, spec.When, spec.Unless)
 		if len(spec.Match)+len(spec.When)+len(spec.Unless) == 0 {
-			c.fault(at, "this would exempt every request", "add a match or a when")
+			c.fault(at+".when", "without this or a match, every request would be exempt", "add one")
 		}
 		if c.readsBody {
 			c.fault(at, "an exemption cannot wait for the body", "make it an operation that costs 0")

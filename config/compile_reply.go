@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -88,12 +89,10 @@ func (c *compiler) limitSet(at string, names []string) []bool {
 	set := make([]bool, len(c.policy.Limits))
 	for i, name := range names {
 		switch l := c.limits[name]; {
-		case l == nil || l.Algorithm == limiter.Lockout:
-			var known []string
-			for _, l := range c.file.Limits {
-				known = append(known, l.Name)
-			}
-			c.unknown(item(at, i), "limit", name, known, "name one of limits")
+		case l == nil:
+			c.unknown(item(at, i), "limit", name, "add it to limits", maps.Keys(c.limits))
+		case l.Algorithm == limiter.Lockout:
+			c.fault(item(at, i), "headers describe limits, and "+quote(name)+" is a lockout", "remove it")
 		default:
 			set[l.Index] = true
 		}
@@ -172,12 +171,8 @@ func parseTemplate[T any](c *compiler, at, text string, parse func(string, func(
 func (c *compiler) variable(at, name string) int {
 	_, named := c.file.Attributes[name]
 	if _, _, _, ok := cutSource(name); !ok && !named {
-		known := slices.Clone(template.Names())
-		remedy := "use an attribute, or " + oneOf(known)
-		if len(c.faults) < maxSuggestions {
-			known = append(known, sortedKeys(c.file.Attributes)...)
-		}
-		c.unknown(at, "variable", name, known, remedy)
+		known := template.Names()
+		c.unknown(at, "variable", name, "use an attribute, or "+oneOf(known), slices.Values(known), maps.Keys(c.file.Attributes))
 		return 0
 	}
 	a := c.attribute(at, name)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ func (c *compiler) directoryKey(at string, spec *DirectorySpec) *Attribute {
 	_, named := c.file.Attributes[spec.Key]
 	if _, _, _, ok := cutSource(spec.Key); !ok && !named {
 		// The key itself may stand here by mistake, so it is not repeated.
-		c.fault(at, "this is not an attribute or a source", c.suggest(spec.Key, sortedKeys(c.file.Attributes), "name the attribute that holds the key"))
+		c.fault(at, "this is not an attribute or a source", c.suggest(spec.Key, "name the attribute that holds the key", maps.Keys(c.file.Attributes)))
 		return new(Attribute)
 	}
 	key := c.use(at, spec.Key)

@@ -115,7 +115,7 @@ func bound(tag reflect.StructTag, key string, otherwise int64) int64 {
 	if !ok {
 		return otherwise
 	}
-	n, _ := strconv.ParseInt(text, 10, 64) // the schema's test reads every tag
+	n, _ := strconv.ParseInt(text, 10, 64) // the schema's generator fails on a bad tag
 	return n
 }
 

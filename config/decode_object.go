@@ -35,7 +35,7 @@ func (d *decoder) layout(t reflect.Type) *layout {
 // path names a field. In the directory an unknown one is probably a key that
 // belongs in entries, so it is not repeated.
 func (l *layout) path(at, name string) string {
-	if at == "directory" && !slices.Contains(l.names, name) && nearest(name, l.names) == "" {
+	if at == "directory" && !slices.Contains(l.names, name) && nearest(name, slices.Values(l.names)) == "" {
 		return entryPath(at, name)
 	}
 	return member(at, name)
@@ -50,7 +50,7 @@ func (d *decoder) object(at string, v gjson.Result, into reflect.Value) {
 			given[i] = v
 			return
 		}
-		near := nearest(name, l.names)
+		near := nearest(name, slices.Values(l.names))
 		if near == "" {
 			d.fault(path, "unknown field", "the fields here are "+strings.Join(l.names, ", "))
 			return
@@ -70,7 +70,7 @@ func (d *decoder) object(at string, v gjson.Result, into reflect.Value) {
 			continue
 		}
 		path, field := member(at, l.names[i]), into.Field(f.Index[0])
-		d.secret = field.Kind() == reflect.Map || at == "directory" || path == "ledger.token_env"
+		d.secret = field.Kind() == reflect.Map || at == "directory" || path == "directory" || path == "ledger.token_env"
 		d.value(path, given[i], field, f.Tag)
 		if required && isEmpty(field) {
 			d.spoil(path, "this field is empty", "give it a value")
@@ -111,7 +111,9 @@ func (a *AmountSpec) decode(d *decoder, at string, v gjson.Result) {
 
 func (c *CostSpec) decode(d *decoder, at string, v gjson.Result) {
 	d.secret = false
-	switch {
+	switch from := v.Get("from"); {
+	case from.Type == gjson.String || from.IsArray():
+		d.spoil(at, "this amount has no meter", `write {"points": {"from": ...}}`)
 	case v.IsObject():
 		d.dictionary(at, v, reflect.ValueOf(c).Elem())
 	case d.expect(at, v, v.Type == gjson.Number, "a number of points, or amounts by meter"):

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,8 +75,8 @@ func item(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]"
 
 // member is the path of an object's member. Its key cannot break a message's line.
 func member(path, key string) string {
-	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		key = strconv.Quote(key)
+	if key == "" || len(key) > 2*maxName || strings.ContainsFunc(key, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		key = quote(key)
 	}
 	if path == "" {
 		return key
@@ -115,8 +116,8 @@ func (r *report) invalid(path, value string, err error) {
 }
 
 // unknown reports a name that is not one of those known.
-func (r *report) unknown(path, kind, name string, known []string, remedy string) {
-	r.fault(path, "unknown "+kind+" "+quote(name), r.suggest(name, known, remedy))
+func (r *report) unknown(path, kind, name, remedy string, known ...iter.Seq[string]) {
+	r.fault(path, "unknown "+kind+" "+quote(name), r.suggest(name, remedy, known...))
 }
 
 func (r *report) err(data []byte) error {

@@ -1,5 +1,7 @@
 package config
 
+//go:generate go run ../internal/schemagen
+
 // The comments on the types and fields in this file and file_*.go are written
 // for a policy's author: they become the JSON Schema and docs/fields.md. The
 // tags required, enum, min and max are enforced by the decoder.

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -61,7 +62,7 @@ func (c *compiler) source(at, text, provider string) (Source, bool) {
 		s.Name = strings.ToLower(argument)
 		if s.Name == "host" || !isToken(s.Name) {
 			// What follows the name may be the header's value.
-			c.fault(at, "this is not an ordinary header's name", "give the name alone; for pseudo-headers and Host use method, host or a match")
+			c.fault(at, "this is not an ordinary header's name", "give the name alone, or use method, host or a match instead")
 			return s, false
 		}
 	case kind == Cookie && !isToken(argument):
@@ -80,21 +81,22 @@ func (c *compiler) source(at, text, provider string) (Source, bool) {
 	return s, err == nil
 }
 
-// unknownSource does not repeat the argument, which might be a credential.
+// unknownSource repeats neither an argument nor a long word: either might be a credential.
 func (c *compiler) unknownSource(at, form, argument string) {
-	var known []string
+	const shortestCredential = 20
+	var forms []string
 	for _, s := range sourceForms {
-		known = append(known, s.form)
+		forms = append(forms, s.form)
 	}
-	remedy := "the sources are " + strings.Join(known, " ")
-	if argument != "" {
-		c.unknown(at, "source", form, known, remedy)
-		return
+	const remedy = "define it in attributes, or give a source such as header:NAME"
+	switch attributes := maps.Keys(c.file.Attributes); {
+	case len(form) >= shortestCredential:
+		c.fault(at, "this is not an attribute or a source", c.suggest(form, remedy, attributes))
+	case argument != "":
+		c.unknown(at, "source", form, "the sources are "+strings.Join(forms, " "), slices.Values(forms))
+	default:
+		c.unknown(at, "attribute or source", form, remedy, attributes, slices.Values(forms))
 	}
-	if len(c.faults) < maxSuggestions {
-		known = append(sortedKeys(c.file.Attributes), known...)
-	}
-	c.unknown(at, "attribute or source", form, known, "define it in attributes, or give a source such as header:NAME")
 }
 
 func propertySegments(form, argument, provider string) []string {

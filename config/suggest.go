@@ -1,15 +1,18 @@
 package config
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // maxSuggestions keeps the time to refuse a large policy linear: each
 // suggestion looks at every known name.
 const maxSuggestions = 100
 
 // suggest offers the known name that is nearest to name, or else the remedy.
-func (r *report) suggest(name string, known []string, remedy string) string {
+func (r *report) suggest(name, remedy string, known ...iter.Seq[string]) string {
 	if len(r.faults) < maxSuggestions {
-		if near := nearest(name, known); near != "" {
+		if near := nearest(name, known...); near != "" {
 			return "did you mean " + quote(near) + "?"
 		}
 	}
@@ -17,15 +20,17 @@ func (r *report) suggest(name string, known []string, remedy string) string {
 }
 
 // nearest returns the known name that name is probably a slip for, or "".
-func nearest(name string, known []string) string {
+func nearest(name string, known ...iter.Seq[string]) string {
 	name = strings.ToLower(name)
-	best, least := "", min(len(name)/4+1, 3)+1
-	for _, k := range known {
-		if max(len(k)-len(name), len(name)-len(k)) >= least || len(k) > maxName {
-			continue
-		}
-		if d := distance(name, k); d < least && d < len(name) {
-			best, least = k, d
+	best, least := "", min(len(name)/4+1, len(name)-1, 3)
+	for _, names := range known {
+		for k := range names {
+			if max(len(k)-len(name), len(name)-len(k)) > least || len(k) > maxName {
+				continue
+			}
+			if d := distance(name, k); d < least || d == least && (best == "" || k < best) {
+				best, least = k, d
+			}
 		}
 	}
 	return best
