@@ -1,12 +1,12 @@
 package harness
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"penstock/internal/host"
@@ -168,7 +168,7 @@ func (s *Stream) FilterState(name string) (value string) {
 
 func (p *pipe) snapshot() (m Message) {
 	p.stream.worker.do(func() { m = p.out })
-	m.Body = bytes.Clone(m.Body)
+	m.Body = slices.Clip(m.Body) // the pipe only appends
 	return m
 }
 

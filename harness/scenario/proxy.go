@@ -15,6 +15,9 @@ type Setup struct {
 	Policy []byte
 	// Now is the wall clock's first reading. The clock stands still until SetTime.
 	Now time.Time
+	// Passing is for proxies whose SetTime goes through the times in between:
+	// it brings the clusters' clock to one of them.
+	Passing func(time.Time)
 	// Nodes is the number of proxies. They share the clock and the clusters.
 	Nodes int
 	// Clusters answer the filter's own calls, by cluster name. They never
