@@ -86,7 +86,7 @@ func (p *Path) Read(target string, r Reading) {
 // had any, and what is left of the path.
 func cutSegment(target string, encoded bool) (raw string, parameters bool, rest string) {
 	end := len(target)
-	for i := 0; i < len(target); i++ {
+	for i := range len(target) {
 		switch target[i] {
 		case '/':
 			return target[:min(end, i)], parameters, target[i+1:]
