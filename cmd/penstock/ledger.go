@@ -126,7 +126,7 @@ func secretFrom(variable string) string { return strings.TrimSpace(os.Getenv(var
 func parseServerURL(flag, raw, password string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	// An unescaped /, ? or # ends the host early, and the password would pass for one.
-	if err != nil || u.Hostname() == "" || u.User == nil && u.Port() != "" && strings.Contains(raw, "@") {
+	if err != nil || u.Hostname() == "" || (u.User != nil || u.Port() != "") && strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
 		return nil, fmt.Errorf("%s must be a URL like SCHEME://USER:PASSWORD@HOST:PORT, with any /, ?, #, %% or other @ percent-encoded", flag)
 	}
 	if password != "" {

@@ -3,6 +3,7 @@ package alert
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -232,6 +233,24 @@ func TestMailNeedsTLSUnlessItIsTurnedOff(t *testing.T) {
 		w := newWorld(t)
 		w.raise(nil, "owner@example.com")
 		w.after(0, w.courier(post(t, u)), "failed")
+	}
+}
+
+func TestMailOverTLSChecksTheCertificate(t *testing.T) {
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	trusted := x509.NewCertPool()
+	trusted.AddCert(lender.Certificate())
+	for _, scheme := range []string{"smtp", "smtps"} {
+		u := parse(t, mailtest.StartTLS(t, scheme, lender.TLS).URL)
+		u.User = url.UserPassword("ledger", mailtest.Password)
+		for want, roots := range map[string]*x509.CertPool{"delivered": trusted, "failed": x509.NewCertPool()} {
+			ch, err := mailTrusting(roots, u, "api@example.com")
+			must(t, err)
+			w := newWorld(t)
+			w.raise(nil, "owner@example.com")
+			w.after(0, w.courier(ch), want)
+		}
 	}
 }
 

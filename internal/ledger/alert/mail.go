@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,15 +25,20 @@ import (
 const maxRecipients = 20
 
 type mailer struct {
-	host, address string
-	implicitTLS   bool
-	options       []mail.Option
-	from          *netmail.Address
+	address     string
+	tls         *tls.Config
+	implicitTLS bool
+	options     []mail.Option
+	from        *netmail.Address
 }
 
 // Mail returns a channel that mails each event to its addresses, one message
 // each, through the server at smtp://… or smtps://….
 func Mail(server *url.URL, from string) (*Channel, error) {
+	return mailTrusting(nil, server, from)
+}
+
+func mailTrusting(roots *x509.CertPool, server *url.URL, from string) (*Channel, error) {
 	port, known := map[string]string{"smtp": "587", "smtps": "465"}[server.Scheme]
 	if !known {
 		return nil, errors.New("the mail server's URL must start with smtp:// or smtps://")
@@ -41,8 +47,10 @@ func Mail(server *url.URL, from string) (*Channel, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the sender %q is not a mail address", from)
 	}
-	m := &mailer{host: server.Hostname(), implicitTLS: server.Scheme == "smtps", from: sender}
-	m.address = net.JoinHostPort(m.host, cmp.Or(server.Port(), port))
+	m := &mailer{
+		address: net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), port)), from: sender,
+		tls: &tls.Config{ServerName: server.Hostname(), RootCAs: roots}, implicitTLS: server.Scheme == "smtps",
+	}
 	if m.options, err = mailOptions(server); err != nil {
 		return nil, err
 	}
@@ -108,7 +116,7 @@ func (m *mailer) send(ctx context.Context, e event.Event, to string, now time.Ti
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	dial := func(context.Context, string, string) (net.Conn, error) { return m.dial(ctx) }
-	client, err := mail.NewClient(m.host, append(slices.Clip(m.options), mail.WithDialContextFunc(dial))...)
+	client, err := mail.NewClient(m.tls.ServerName, append(slices.Clip(m.options), mail.WithTLSConfig(m.tls), mail.WithDialContextFunc(dial))...)
 	if err != nil {
 		return err
 	}
@@ -126,7 +134,7 @@ func (m *mailer) dial(ctx context.Context) (net.Conn, error) {
 	}
 	context.AfterFunc(ctx, func() { conn.Close() })
 	if m.implicitTLS {
-		return tls.Client(conn, &tls.Config{ServerName: m.host}), nil
+		return tls.Client(conn, m.tls), nil
 	}
 	return conn, nil
 }

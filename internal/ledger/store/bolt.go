@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -28,19 +29,49 @@ const (
 
 // OpenBolt opens the file at path, or creates it.
 func OpenBolt(path string) (*Bolt, error) {
-	// The list of free pages is rebuilt on opening, not written by every commit.
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType})
+	b, err := openFile(path)
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		err = errors.New("another process has it open; replicas share counts through Valkey, not a file")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
+	return b, nil
+}
+
+func openFile(path string) (*Bolt, error) {
+	if err := checkWhole(path); err != nil {
+		return nil, err
+	}
+	// The list of free pages is rebuilt on opening, not written by every commit.
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType})
+	if err != nil {
+		return nil, err
+	}
 	b := &Bolt{db}
 	if err := b.update(claim); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), db.Close())
+		return nil, errors.Join(err, db.Close())
 	}
 	return b, nil
+}
+
+// checkWhole refuses a file that was cut short, on which bbolt would crash.
+func checkWhole(path string) error {
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+		return nil // opening creates it, or says what is wrong
+	}
+	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: time.Second, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(func(tx *bbolt.Tx) error {
+		info, err := os.Stat(path)
+		if err == nil && info.Size() < tx.Size() {
+			err = fmt.Errorf("it is cut short, at %d of %d bytes: restore a whole copy", info.Size(), tx.Size())
+		}
+		return err
+	})
 }
 
 // claim checks a file's format, or marks an empty file as ours.

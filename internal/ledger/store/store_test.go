@@ -156,7 +156,11 @@ func TestBoltLeavesUnknownFilesUntouched(t *testing.T) {
 	for want, create := range map[string]func(path string){
 		`in format "2"`:          database(metaBucket),
 		"another program's data": database("theirs"),
-		"invalid database":       func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("text\n"), 4000), 0o600)) },
+		"cut short": func(path string) {
+			database(metaBucket)(path)
+			must(t, os.Truncate(path, int64(3*os.Getpagesize())))
+		},
+		"invalid database": func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("text\n"), 4000), 0o600)) },
 	} {
 		path := filepath.Join(t.TempDir(), "ledger.db")
 		create(path)
@@ -184,7 +188,7 @@ func TestBadValkeyURLsKeepTheirPassword(t *testing.T) {
 	}
 }
 
-func openBolt(t *testing.T, path string) *Bolt {
+func openBolt(t testing.TB, path string) *Bolt {
 	t.Helper()
 	s, err := OpenBolt(path)
 	must(t, err)

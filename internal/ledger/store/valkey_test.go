@@ -84,7 +84,7 @@ func TestValkeyCarriesOn(t *testing.T) {
 	}
 }
 
-func openValkey(t *testing.T, url string) *Valkey {
+func openValkey(t testing.TB, url string) *Valkey {
 	t.Helper()
 	s, err := OpenValkey(t.Context(), url)
 	must(t, err)

@@ -2,7 +2,10 @@
 package mailtest
 
 import (
+	"crypto/tls"
+	"fmt"
 	"io"
+	"log"
 	"mime/quotedprintable"
 	"net"
 	"net/mail"
@@ -38,13 +41,25 @@ type Server struct {
 // Start runs a server until the test ends. screen, unless nil, can delay or
 // refuse each recipient.
 func Start(t testing.TB, screen func(to string) error) *Server {
+	return start(t, &Server{URL: "smtp://%s?starttls=off", screen: screen}, nil)
+}
+
+// StartTLS runs a server that offers STARTTLS if scheme is "smtp", and speaks
+// only TLS if it is "smtps".
+func StartTLS(t testing.TB, scheme string, config *tls.Config) *Server {
+	return start(t, &Server{URL: scheme + "://%s"}, config)
+}
+
+func start(t testing.TB, s *Server, config *tls.Config) *Server {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{URL: "smtp://" + listener.Addr().String() + "?starttls=off", screen: screen}
+	if s.URL = fmt.Sprintf(s.URL, listener.Addr()); strings.HasPrefix(s.URL, "smtps") {
+		listener = tls.NewListener(listener, config)
+	}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &session{server: s}, nil }))
-	server.AllowInsecureAuth = true
+	server.TLSConfig, server.AllowInsecureAuth, server.ErrorLog = config, config == nil, log.New(io.Discard, "", 0)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { server.Close() })
 	return s
