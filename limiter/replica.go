@@ -54,6 +54,12 @@ func (r *Replica) Assume(now int64, cs []Charge) Outcome {
 // ones, and the slots. If they refuse, or the ledger was Overloaded, it gives
 // back the rest.
 func (r *Replica) Follow(now int64, cs []Charge, ledger Outcome) Outcome {
+	var said decision
+	for i := range cs {
+		if c := &cs[i]; !c.Rule.Local {
+			said.add(c.Rule, c.findings())
+		}
+	}
 	r.begin(now, nil)
 	for i := range cs {
 		c := &cs[i]
@@ -61,7 +67,7 @@ func (r *Replica) Follow(now int64, cs []Charge, ledger Outcome) Outcome {
 		it := r.enter(cs, i)
 		if !c.Rule.Local {
 			c.Verdict = verdict
-			it.decided, it.struck = c.Rule.Algorithm != Concurrent, ledger == Refused || c.Rule.Shadow
+			it.decided, it.struck = c.Rule.Algorithm != Concurrent, said.of(c.Rule)&atFault != 0
 		}
 	}
 	if ledger == Overloaded {
@@ -140,8 +146,13 @@ func (r *Replica) owe(a *account) {
 			continue
 		}
 		t := r.tab(a, it)
-		if t.owe(delta, it.next.moved.at); r.way == inDebt {
+		t.owe(delta, it.next.moved.at)
+		// Until this is reported, the ledger would admit what the copy knows not to fit.
+		switch {
+		case r.way == inDebt:
 			t.firm = Max
+		case r.way == cautious && delta > 0 && it.rule.rate() && it.rule.Slack == 0:
+			t.firm = max(t.firm, r.now+refusalLife)
 		}
 		a.keep(&t, 0)
 	}

@@ -115,6 +115,20 @@ const (
 // together, which is what Shadow ones go by.
 type decision struct{ enforced, all findings }
 
+func (d *decision) add(r *Rule, f findings) {
+	if d.all |= f; !r.Shadow {
+		d.enforced |= f
+	}
+}
+
+// of returns the findings that a rule goes by.
+func (d *decision) of(r *Rule) findings {
+	if r.Shadow {
+		return d.all
+	}
+	return d.enforced
+}
+
 func (l *Limiter) decide(cs []Charge) (d decision) {
 	if l.replica != nil {
 		d = decision{l.replica.given, l.replica.given}
@@ -127,10 +141,7 @@ func (l *Limiter) decide(cs []Charge) (d decision) {
 			if a.err != nil && c.Rule.Algorithm != Lockout && c.need(c.Paid) > 0 {
 				f |= unkept
 			}
-			d.all |= f
-			if !c.Rule.Shadow {
-				d.enforced |= f
-			}
+			d.add(c.Rule, f)
 		}
 	}
 	return d
@@ -171,10 +182,7 @@ func (f findings) due(c *Charge, before int64) int64 {
 func (l *Limiter) carryOut(a *account, cs []Charge, d decision) bool {
 	for i := range a.items {
 		it := &a.items[i]
-		c, f := &cs[it.index], d.enforced
-		if it.rule.Shadow {
-			f = d.all
-		}
+		c, f := &cs[it.index], d.of(it.rule)
 		it.begin(c)
 		if it.rule.Algorithm == Lockout {
 			if f&(atFault|lockedOut|tooLarge) == atFault {

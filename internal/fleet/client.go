@@ -131,7 +131,7 @@ func (c *Client) Settle(now int64, t *Ticket) {
 }
 
 // Abandon ends a pending Take or Peek. The ticket's charges stay as they were
-// before it, and whatever the ledger makes of them is given back.
+// before it, and whatever the ledger adds to them is given back.
 func (*Client) Abandon(t *Ticket) { t.turn, t.pending = t.turn+1, false }
 
 // TickPeriod is how often Tick must be called.
@@ -142,9 +142,10 @@ func (c *Client) Tick() {
 	uptime := c.host.Uptime()
 	c.clock.load()
 	c.slots.renew(uptime, c.down && uptime-c.since > Lease)
-	if o := c.own.outbox; o != nil {
+	if c.own.outbox != nil {
+		o := c.outbox()
 		o.prune(c.Now())
-		c.due = c.due || len(c.outbox().entries) > 0
+		c.due = c.due || len(o.entries) > 0
 	}
 	c.due = c.due || c.down || len(c.slots.changed) > 0
 	c.pump()
