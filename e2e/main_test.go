@@ -97,22 +97,25 @@ func each(t *testing.T, test func(*testing.T, *envoy)) { eachWithWorkers(t, 1, t
 // eachWithWorkers is each, for another number of workers. Keep to 1 and 4,
 // since every number costs another process.
 func eachWithWorkers(t *testing.T, workers int, test func(*testing.T, *envoy)) {
-	eachRelease(t, func(t *testing.T, r *release) {
-		e := r.shared[workers]
-		if e == nil {
-			e = r.launch(t, rig.Options{Workers: workers})
-			r.shared[workers] = e
+	eachRelease(t, func(t *testing.T, r *release) { test(t, r.share(t, workers)) })
+}
+
+// share lends a test the release's Envoy of that many workers.
+func (r *release) share(t *testing.T, workers int) *envoy {
+	e := r.shared[workers]
+	if e == nil {
+		e = r.launch(t, rig.Options{Workers: workers})
+		r.shared[workers] = e
+	}
+	e.Clock.Set(newYear)
+	logged := len(e.Log())
+	t.Cleanup(func() {
+		if !e.healthy(t, logged) { // spare the tests that follow
+			e.Stop()
+			delete(r.shared, workers)
 		}
-		e.Clock.Set(newYear)
-		logged := len(e.Log())
-		t.Cleanup(func() {
-			if !e.healthy(t, logged) { // spare the tests that follow
-				e.Stop()
-				delete(r.shared, workers)
-			}
-		})
-		test(t, e)
 	})
+	return e
 }
 
 // eachMode is each, with and without allow_on_headers_stop_iteration.

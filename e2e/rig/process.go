@@ -31,6 +31,15 @@ func Command(cpus, name string, args ...string) *exec.Cmd {
 	return exec.Command("taskset", append([]string{"--cpu-list", cpus, name}, args...)...)
 }
 
+// BuildCommand builds the penstock command in dir, and returns its path.
+func BuildCommand(dir string) (string, error) {
+	path := filepath.Join(dir, "penstock")
+	if out, err := exec.Command("go", "build", "-o", path, "penstock/cmd/penstock").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the command: %w\n%s", err, out)
+	}
+	return path, nil
+}
+
 // Run starts cmd with its output in the file log.
 func Run(cmd *exec.Cmd, log string) (*Process, error) {
 	out, err := os.Create(log)
@@ -56,6 +65,9 @@ func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // it may have exited
 	<-p.exited
 }
+
+// Signal sends the process a signal, such as SIGSTOP.
+func (p *Process) Signal(s syscall.Signal) error { return p.cmd.Process.Signal(s) }
 
 // Log is all that the process has printed.
 func (p *Process) Log() string {
