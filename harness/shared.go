@@ -46,7 +46,7 @@ func (v *vm) Set(key string, bytes []byte, version uint32) bool {
 	case value == nil: // any version inserts
 		value = new(sharedValue)
 		d.values[strings.Clone(key)] = value
-	case conflict:
+	case conflict && version != 0:
 		value.version = d.version
 		return false
 	case version != 0 && version != value.version:

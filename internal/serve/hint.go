@@ -1,0 +1,123 @@
+package serve
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"penstock/config"
+	"penstock/harness"
+	"penstock/internal/policyfile"
+)
+
+// Bounds on the search for a request that is soon refused.
+const (
+	mostRequests = 2000
+	mostTrials   = 20
+)
+
+// trial is a request that curl can repeat.
+type trial struct{ method, path, header, value string }
+
+// Hint returns shell commands that show the limit headers at base, and then a
+// 429. It finds them by trying the policy. Unless writes is set, they only GET.
+func Hint(policy *policyfile.Loaded, base string, writes bool) string {
+	trials := trials(policy.Policy, writes)
+	best, fewest := trials[0], mostRequests
+	for _, t := range trials {
+		if n, ok := t.admitted(policy, fewest); ok {
+			best, fewest = t, n
+		}
+	}
+	once := "curl -i " + best.arguments(base, "")
+	hint := "See the limit headers:\n  " + once + "\n"
+	if fewest == mostRequests {
+		return hint
+	}
+	// A few more outrun a bucket's refill, and are too few for a lockout. The
+	// fragment makes curl repeat the request, and is not sent.
+	repeat := fmt.Sprintf("#[1-%d]", fewest+min(fewest/10, 20)+1)
+	return fmt.Sprintf("%sUse up the limit, and see a 429:\n  curl -s %s >/dev/null; %s\n", hint, best.arguments(base, repeat), once)
+}
+
+var parameter = regexp.MustCompile(`\{[^}]*\}`)
+
+// trials makes a request for each operation, reads first.
+func trials(p *config.Policy, writes bool) []trial {
+	var reads, others []trial
+	for _, operation := range p.File.Operations {
+		methods, path, named := strings.Cut(operation.Match[0], " ")
+		if !named {
+			methods, path = http.MethodGet, methods
+		}
+		t := trial{path: parameter.ReplaceAllString(strings.TrimSpace(path), "sample")}
+		if t.method, _, _ = strings.Cut(strings.ToUpper(methods), ","); t.method == http.MethodGet {
+			reads = append(reads, t)
+		} else if writes {
+			others = append(others, t)
+		}
+	}
+	all := slices.Concat(reads[:min(len(reads), mostTrials/2)], others[:min(len(others), mostTrials/2)], []trial{{method: http.MethodGet, path: "/"}})
+	for i := range all {
+		all[i].header, all[i].value = credential(p)
+	}
+	return all
+}
+
+// credential is a made-up key where the policy looks for one. With a directory
+// it would be unknown, which is the same as none.
+func credential(p *config.Policy) (header, value string) {
+	for _, attribute := range p.Credentials {
+		switch source := attribute.Sources[0]; {
+		case p.Directory != nil && p.Directory.Lookup == nil:
+		case source.Kind == config.Bearer:
+			return "authorization", "Bearer demo"
+		case source.Kind == config.Header:
+			return source.Name, "demo"
+		}
+	}
+	return "", ""
+}
+
+// admitted counts the requests that pass before a 429, if that is fewer than
+// most and they succeed.
+func (t trial) admitted(policy *policyfile.Loaded, most int) (int, bool) {
+	clock, sample := harness.NewClock(time.Now()), http.HandlerFunc(Sample)
+	setup := Config(policy, sample, clock.Now)
+	setup.Clock, setup.Native = clock, true
+	proxy, err := harness.New(setup)
+	if err != nil {
+		return 0, false
+	}
+	defer proxy.Close()
+	header := http.Header{}
+	if t.header != "" {
+		header.Set(t.header, t.value)
+	}
+	for n := range most {
+		s := proxy.Open(harness.Request{Method: t.method, Path: t.path, Header: header})
+		s.Respond(http.StatusOK, nil, true)
+		s.Upstream().Write([]byte(`{"data":[]}`), true)
+		if status := s.Response().Status; status != http.StatusOK {
+			return n, n > 0 && status == http.StatusTooManyRequests
+		}
+	}
+	return 0, false
+}
+
+func (t trial) arguments(base, suffix string) string {
+	var words []string
+	if t.method != http.MethodGet {
+		words = append(words, "-X", t.method)
+	}
+	if t.header != "" {
+		words = append(words, "-H", quote(t.header+": "+t.value))
+	}
+	return strings.Join(append(words, quote(base+(&url.URL{Path: t.path}).EscapedPath()+suffix)), " ")
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
