@@ -1,0 +1,83 @@
+{{define "clusters"}}
+{{- range .}}
+- name: {{quote .Name}}
+  connect_timeout: 1s
+  {{- if .IsIP}}
+  type: STATIC
+  {{- else}}
+  type: STRICT_DNS
+  dns_lookup_family: V4_PREFERRED
+  {{- end}}
+  load_assignment:
+    cluster_name: {{quote .Name}}
+    endpoints:
+      - lb_endpoints:
+          - endpoint:
+              address:
+                socket_address: {address: {{quote .Host}}, port_value: {{.Port}}}
+  {{- if .HTTP2}}
+  typed_extension_protocol_options:
+    envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+      "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+      explicit_http_config:
+        http2_protocol_options: {}
+  {{- end}}
+  {{- if .Roots}}
+  transport_socket:
+    name: envoy.transport_sockets.tls
+    typed_config:
+      "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext
+      {{- if not .IsIP}}
+      sni: {{quote .Host}}
+      {{- end}}
+      common_tls_context:
+        tls_params: {tls_maximum_protocol_version: TLSv1_3}
+        validation_context:
+          trusted_ca: {filename: {{quote .Roots}}}
+          match_typed_subject_alt_names:
+            - san_type: {{if .IsIP}}IP_ADDRESS{{else}}DNS{{end}}
+              matcher: {exact: {{quote .Host}}}
+  {{- end}}
+{{- end}}
+{{end}}
+
+{{define "stats"}}
+# Turns the names in penstock.POLICY.limit.NAME.refused into Prometheus labels.
+stats_config:
+  stats_tags:
+    - tag_name: policy
+      regex: '^wasmcustom\.penstock\.(([^.]+)\.)'
+    - tag_name: limit
+      regex: '^wasmcustom\.penstock\.[^.]+\.limit\.(([^.]+)\.)'
+    - tag_name: operation
+      regex: '^wasmcustom\.penstock\.[^.]+\.operation\.(([^.]+)\.)'
+{{end}}
+
+{{define "log fields"}}
+start_time: "%START_TIME%"
+method: "%REQ(:METHOD)%"
+path: "%PATH(NQ)%" # without the query, which may hold a key
+authority: "%REQ(:AUTHORITY)%"
+response_code: "%RESPONSE_CODE%"
+duration: "%DURATION%"
+bytes_received: "%BYTES_RECEIVED%"
+bytes_sent: "%BYTES_SENT%"
+downstream_remote_address: "%DOWNSTREAM_REMOTE_ADDRESS%"
+request_id: "%REQ(X-REQUEST-ID)%"
+penstock: "%FILTER_STATE(wasm.penstock:PLAIN)%"
+{{end}}
+
+{{define "has record"}}"'wasm.penstock' in filter_state"{{end}}
+
+{{define "metadata" -}}
+metadata:
+  name: {{quote .Resource}}
+  {{- with .Namespace}}
+  namespace: {{quote .}}
+  {{- end}}
+{{- end}}
+
+{{define "gateway" -}}
+targetRefs:
+    - {group: gateway.networking.k8s.io, kind: Gateway, name: {{quote .}}}
+{{- end}}
