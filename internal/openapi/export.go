@@ -1,0 +1,188 @@
+package openapi
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"penstock/config"
+	"penstock/internal/document"
+	"penstock/internal/host"
+)
+
+// Export returns a specification, in its own format, with each operation's cost,
+// limit headers and refusals. It names no hidden or shadow limit.
+func Export(specification []byte, policy *config.Policy, o Options) ([]byte, error) {
+	file, err := document.Open(specification)
+	if err != nil {
+		return nil, err
+	}
+	e := &exporter{Options: o, policy: policy, spec: newFiles(file.Value, nil), started: map[string]bool{}}
+	ops, err := operations(e.spec, o)
+	if err != nil {
+		return nil, err
+	}
+	if policy.Shadow {
+		o.Note("the policy is in shadow mode, so callers see none of this yet")
+	}
+	matched := len(policy.Operations) == 0
+	for _, op := range ops {
+		matched = matched || len(op.routes(policy.Routes)) > 0
+		if !e.exempt(op) {
+			e.describe(op)
+		}
+	}
+	if !matched {
+		o.notef("the policy's operations match none of the specification's, such as %q; --base sets another base path", ops[0].patterns[0])
+	}
+	return file.Close()
+}
+
+// ownResponse and a status name a component that Export writes.
+const ownResponse = "RateLimited"
+
+type exporter struct {
+	Options
+	policy *config.Policy
+	spec   *files
+
+	started map[string]bool // the responses of ours that this export has begun
+}
+
+func (e *exporter) exempt(op operation) bool {
+	return slices.ContainsFunc(e.policy.Exempt, func(s *config.Selector) bool { return unconditional(s.Conditions) && selects(s, op) })
+}
+
+func selects(s *config.Selector, op operation) bool {
+	return s.Routes == nil || len(op.routes(s.Routes)) > 0
+}
+
+// candidates lists the operations that may price op. The last does when no
+// condition holds, and is nil if none does.
+func (e *exporter) candidates(op operation) []*config.Operation {
+	var all []*config.Operation
+	for _, hit := range op.routes(e.policy.Routes) {
+		all = append(all, e.policy.Operations[hit.ID])
+		if unconditional(e.policy.Operations[hit.ID].Conditions) {
+			return all
+		}
+	}
+	return append(all, nil)
+}
+
+func (e *exporter) describe(op operation) {
+	candidates := e.candidates(op)
+	e.writeCost(op, candidates)
+	var limits []*config.Limit
+	for _, l := range e.policy.Limits {
+		if !l.Shadow && slices.ContainsFunc(candidates, func(c *config.Operation) bool { return e.mayApply(l, op, c) }) {
+			limits = append(limits, l)
+		}
+	}
+	headers := admitted(e.policy, limits)
+	for status, response := range op.Get("responses").Members() {
+		if !strings.HasPrefix(status, "x-") && !response.Equal(reference("responses", ownResponse+status)) {
+			e.addHeaders(op, response, headers)
+		}
+	}
+	for _, l := range limits {
+		e.addRefusal(op, l)
+	}
+}
+
+func (e *exporter) writeCost(op operation, candidates []*config.Operation) {
+	cost := document.Of(1)
+	if general := candidates[len(candidates)-1]; general != nil {
+		if written := e.policy.File.Operations[general.Index].Cost; len(written) > 0 {
+			cost = document.Of(written)
+		} else if general.Batch != nil {
+			return // its parts are its price
+		}
+	}
+	if len(candidates) > 1 {
+		e.notef("the cost of %q depends on the request; %s is for when no condition holds", op, e.Cost)
+	}
+	if !op.cost.Exists() || !meters(op.cost).Equal(meters(cost)) {
+		op.Set(e.Cost, cost)
+	}
+}
+
+// mayApply reports whether a limit can count a request for op that is priced as c.
+func (e *exporter) mayApply(l *config.Limit, op operation, c *config.Operation) bool {
+	if c != nil && c.Batch != nil {
+		return true
+	}
+	has := func(cost config.Cost) bool { return cost.Meter == l.Meter }
+	counted := l.Meter <= config.Points || c != nil && slices.ContainsFunc(c.Costs, has) ||
+		slices.ContainsFunc(e.policy.Surcharges, func(s *config.Surcharge) bool { return slices.ContainsFunc(s.Costs, has) && selects(&s.Selector, op) })
+	known := map[config.Kind]string{config.Method: op.method, config.OperationName: ""}
+	if c != nil {
+		known[config.OperationName] = c.Name
+	}
+	ruledOut := func(t config.Test) bool { holds, sure := decide(t, known); return sure && !holds }
+	mayFail := func(t config.Test) bool { holds, sure := decide(t, known); return !sure || !holds }
+	return counted && !slices.ContainsFunc(l.When, ruledOut) && (len(l.Unless) == 0 || slices.ContainsFunc(l.Unless, mayFail))
+}
+
+// decide evaluates a test, if it is of a known source.
+func decide(t config.Test, known map[config.Kind]string) (holds, sure bool) {
+	value, sure := known[t.Attribute.Sources[0].Kind]
+	if t.Values == nil {
+		return t.Present == (value != ""), sure && len(t.Attribute.Sources) == 1
+	}
+	return t.Values.Match(value), sure && len(t.Attribute.Sources) == 1
+}
+
+// addHeaders refers to a component for each header that a response lacks.
+func (e *exporter) addHeaders(op operation, response document.Value, headers []host.Header) {
+	at, err := e.spec.resolve(located{Value: response})
+	if err != nil {
+		e.notef("left a response of %q as it is: %v", op, err)
+	}
+	if err != nil || !at.IsObject() {
+		return
+	}
+	for _, h := range headers {
+		name, description := title(h.Name)
+		if hasHeader(at.Value, name) {
+			continue
+		}
+		component := notInComponentName.ReplaceAllString(name, "_")
+		if components := e.spec.root.Object("components", "headers"); !components.Get(component).Exists() {
+			components.Set(component, headerObject(description, h.Value))
+		}
+		at.Object("headers").Set(name, reference("headers", component))
+	}
+}
+
+func hasHeader(response document.Value, name string) bool {
+	for other := range response.Get("headers").Members() {
+		if strings.EqualFold(other, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// addRefusal describes a limit's refusal in a component of our own. A response
+// that the specification already has for that status only gains the headers.
+func (e *exporter) addRefusal(op operation, l *config.Limit) {
+	sample := refusal(e.policy, l)
+	status := strconv.Itoa(sample.status)
+	component := ownResponse + status
+	ours, response := reference("responses", component), op.Get("responses", status)
+	if !response.Exists() || response.Equal(ours) {
+		op.Object("responses").Set(status, ours)
+		if components := e.spec.root.Object("components", "responses"); !e.started[component] {
+			e.started[component] = true // afresh, since the policy may have changed
+			components.Set(component, document.Of(map[string]string{"description": "A rate limit or quota refused the request."}))
+		}
+		response = e.spec.root.Get("components", "responses", component)
+		sample.addContent(response, l)
+	}
+	e.addHeaders(op, response, sample.headers)
+}
+
+func reference(kind, name string) document.Value {
+	return document.Of(map[string]string{"$ref": "#/components/" + kind + "/" + name})
+}
