@@ -18,7 +18,7 @@ GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_RELEASE)/golangci-lint
 # What goes into the module.
 WASM_PACKAGES = $(shell GOOS=wasip1 GOARCH=wasm go list -deps ./cmd/penstock-wasm ./bench/floor | grep ^penstock/)
 
-.PHONY: build install demo test lint fuzz e2e e2e-releases soak bench clean
+.PHONY: build install dist demo test lint fuzz e2e e2e-releases soak bench clean
 
 build:
 	go run ./internal/module/build -o dist/penstock.wasm
@@ -29,6 +29,11 @@ install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin' '$(DESTDIR)$(PREFIX)/share/penstock'
 	install -m 755 dist/penstock '$(DESTDIR)$(PREFIX)/bin'
 	install -m 644 dist/penstock.wasm '$(DESTDIR)$(PREFIX)/share/penstock'
+
+# Release archives, in dist/release. PLATFORMS=linux/arm64 makes only that one.
+dist:
+	go run ./internal/module/build -o internal/module/penstock.wasm
+	go run ./internal/release -version '$(VERSION)' $(PLATFORMS)
 
 demo: build
 	dist/penstock serve examples/points/policy.json
