@@ -101,6 +101,9 @@ func start(t testing.TB, settings ...string) *Node {
 // Addr is the node's host and port.
 func (n *Node) Addr() string { return "127.0.0.1:" + n.port }
 
+// Dir holds the node's files.
+func (n *Node) Dir() string { return n.dir }
+
 // PID is the running process's.
 func (n *Node) PID() int { return n.process.Process.Pid }
 
