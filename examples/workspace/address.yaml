@@ -9,7 +9,6 @@ steps:
     headers: {x-api-key: guess-2}
     times: 60
     expect: {status: 429, metrics: {limit.minute.refused: 60, limit.address.refused: 0}}
-  - wait: 1s
   - send: GET /v1/tables
     headers: {x-api-key: demo-ann-1}
     expect: {status: 429, metrics: {limit.address.refused: 1}}

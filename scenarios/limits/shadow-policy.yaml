@@ -16,10 +16,10 @@ steps:
   - send: GET /list?limit=500
     headers: {accept-encoding: gzip, origin: "https://app.example.com"}
     times: 3
-    upstream: {headers: {ratelimit: theirs}}
+    upstream: {headers: {ratelimit: '"theirs";r=1'}}
     expect:
       status: 200
-      headers: {ratelimit: theirs, ratelimit-policy: null, access-control-expose-headers: null}
+      headers: {ratelimit: '"theirs";r=1', ratelimit-policy: null, access-control-expose-headers: null}
       received: {path: "/list?limit=500", headers: {accept-encoding: gzip, x-ratelimit-limit: null}}
       metrics: {refused: 0, limit.key.would_refuse: 2}
   - send: POST /query
