@@ -19,7 +19,7 @@ func (c *compiler) tests(at, field string, condition Condition) []Test {
 	tests := make([]Test, 0, len(condition))
 	for _, name := range sortedKeys(condition) {
 		at, wanted := member(member(at, field), name), condition[name]
-		t := Test{Attribute: c.useRequest(at, name), Present: wanted.Present}
+		t := Test{Attribute: c.useRequest(at, name), Present: wanted.Present, Texts: wanted.OneOf}
 		if c.operation != nil && t.Attribute.Reads(OperationName) {
 			c.fault(at, "an operation cannot be chosen by its own name", "remove this test")
 		}

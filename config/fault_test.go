@@ -44,10 +44,11 @@ func TestFaults(t *testing.T) {
 
 func TestNotAPolicy(t *testing.T) {
 	for text, want := range map[string]string{
-		" \n":              `the policy is empty; give at least {"name": "api"}`,
-		`{"name": "api",}`: "the policy is not valid JSON; penstock check shows where",
-		`[]`:               "found a list; write an object",
-		`{}`:               "name: this field is missing; add it",
+		" \n":                  `the policy is empty; give at least {"name": "api"}`,
+		`{"name": "api",}`:     "the policy is not valid JSON; penstock check shows where",
+		"{\"name\": \"\xe9\"}": "the policy is not valid JSON; penstock check shows where",
+		`[]`:                   "found a list; write an object",
+		`{}`:                   "name: this field is missing; add it",
 
 		strings.Repeat("[", 100_000): "the policy is nested more than 128 deep; flatten it",
 	} {

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -52,7 +53,7 @@ func (d *decoder) file(data []byte) *File {
 	switch err := scan.Check(text); {
 	case strings.TrimSpace(text) == "":
 		d.spoil("", "the policy is empty", `give at least {"name": "api"}`)
-	case errors.Is(err, scan.ErrSyntax):
+	case errors.Is(err, scan.ErrSyntax) || !utf8.ValidString(text):
 		d.spoil("", "the policy is not valid JSON", "penstock check shows where")
 	case err != nil:
 		d.spoil("", "the policy is "+err.Error(), "flatten it")

@@ -54,6 +54,7 @@ type Test struct {
 	Attribute *Attribute
 	Present   bool          // what is asked, where Values is nil
 	Values    *match.Values // one of these
+	Texts     []string      // Values as written, which may be secrets
 }
 
 // Selector picks requests by route and conditions.

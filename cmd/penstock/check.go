@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +36,7 @@ It fails if a policy has a fault or, with --strict, gets advice.`,
 					failed++
 				}
 			}
-			if err := printChecks(cmd.OutOrStdout(), results, asJSON); err != nil || failed == 0 {
+			if err := printChecks(cmd, results, asJSON); err != nil || failed == 0 {
 				return err
 			}
 			return fmt.Errorf("%d of %d did not pass", failed, len(names))
@@ -66,12 +65,9 @@ func checkPolicy(name string, stdin io.Reader) checkResult {
 	return r
 }
 
-func printChecks(w io.Writer, results []checkResult, asJSON bool) error {
+func printChecks(cmd *cobra.Command, results []checkResult, asJSON bool) error {
 	if asJSON {
-		e := json.NewEncoder(w)
-		e.SetIndent("", "  ")
-		e.SetEscapeHTML(false)
-		return e.Encode(results)
+		return printJSON(cmd, results)
 	}
 	var text []byte
 	for _, r := range results {
@@ -85,6 +81,6 @@ func printChecks(w io.Writer, results []checkResult, asJSON bool) error {
 			text = fmt.Appendf(text, "%s: ok\n", r.File)
 		}
 	}
-	_, err := w.Write(text)
+	_, err := cmd.OutOrStdout().Write(text)
 	return err
 }
