@@ -99,7 +99,8 @@ func (c *compiler) burst(at string, spec *AmountSpec, l *Limit) *Amount {
 func (c *compiler) override(at string, spec *OverrideSpec, l *Limit) Override {
 	o := Override{Conditions: c.conditions(at, spec.When, spec.Unless), Allowance: Allowance{Limit: l.Limit}}
 	if spec.Until != "" {
-		until, err := time.Parse(time.RFC3339, spec.Until)
+		// The RFC also allows lower case, and a space for the T.
+		until, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(spec.Until, " ", "T", 1)))
 		if err != nil {
 			c.fault(at+".until", "found "+quote(spec.Until), `write an RFC 3339 time such as "2030-01-31T00:00:00Z"`)
 		}

@@ -66,7 +66,7 @@ func TestNothingPrivateIsShown(t *testing.T) {
 }
 
 func TestPolicyTextStaysText(t *testing.T) {
-	page, _ := publish(t, `{"name": "api", "description": "# <script>x</script>\n\n[a](b) *c* &amp; %s",
+	page, _ := publish(t, `{"name": "api", "description": "# <script>x</script>\n\u001b\n[a](b) *c* &amp; %s",
 		"operations": {"name": "a", "description": "x | y\n`+"`z`"+`", "match": "/a|`+"`"+`b", "cost": 2},
 		"limits": {"name": "a", "per": "ip", "limit": 10, "window": "1m"},
 		"refusal": {"body": "`+"```\\n<script>"+`"}}`)

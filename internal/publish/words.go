@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -20,9 +21,13 @@ import (
 // anywhere, and the start of a list, heading or rule.
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~{}]|^[#+=-]|^[0-9]+[.)]")
 
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
 // prose keeps a policy's text plain text, on one line.
 func prose(text string) string {
-	return markup.ReplaceAllStringFunc(strings.Join(strings.Fields(text), " "), func(m string) string {
+	return markup.ReplaceAllStringFunc(oneLine(text), func(m string) string {
 		return m[:len(m)-1] + `\` + m[len(m)-1:]
 	})
 }
@@ -37,7 +42,7 @@ func fence(text string, least int) string {
 }
 
 func code(text string) string {
-	text = strings.Join(strings.Fields(text), " ")
+	text = oneLine(text)
 	if strings.Contains(text, "`") {
 		text = " " + text + " "
 	}
