@@ -63,10 +63,10 @@ type vm struct {
 	lastID, lastToken uint32
 	roots             map[uint32]*root
 	streams           map[uint32]*Stream
-	said              []string // the latest lines of the log, to explain a failure
 
 	// What follows belongs to the callback in progress.
 	running   bool
+	said      []string // the start of its log, to explain a failure
 	event     event
 	subject   uint32   // the effective context
 	answering *call    // the call whose answer this is
@@ -97,7 +97,7 @@ func (v *vm) callback(e event, id, n uint32, end bool) types.Action {
 		return stopped
 	}
 	v.proxy.callbacks.Add(1)
-	v.running, v.event, v.subject = true, e, id
+	v.running, v.event, v.subject, v.said = true, e, id, nil
 	result, err := v.guest.call(e, id, n, end)
 	if v.replied {
 		result = uint32(stopped)
@@ -185,12 +185,14 @@ func (v *vm) Getenv(name string) string { return v.proxy.config.Env[name] }
 func (v *vm) Random(p []byte) { _, _ = rand.Read(p) } // it never fails
 
 // mostSaid is enough lines for a policy's faults or a panic's stack.
-const mostSaid = 100
+const mostSaid = 30
 
 func (v *vm) Log(_ host.Level, message string) {
 	v.proxy.hostCalls.Add(1)
 	message = strings.Clone(message)
-	v.said = append(v.said[max(0, len(v.said)-mostSaid):], message)
+	if len(v.said) < mostSaid {
+		v.said = append(v.said, message)
+	}
 	v.proxy.log(message)
 }
 

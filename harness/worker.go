@@ -100,7 +100,6 @@ func (w *worker) start(listener string, code *code, policy []byte) error {
 	vm.roots[r.id] = r
 	w.roots = append(w.roots, r)
 
-	vm.said = nil
 	vm.callback(onCreate, r.id, 0, false)
 	if vm.callback(onConfigure, r.id, uint32(len(policy)), false) == 0 || vm.failed {
 		r.draining = true

@@ -136,7 +136,7 @@ func (s *stream) obey(order string, size int) types.Action {
 
 func (s *stream) call(cluster string) types.Action {
 	err := s.host.Call(host.Call{
-		Cluster: cluster, Timeout: time.Second, MaxAnswer: 10,
+		Cluster: cluster, Timeout: time.Second, MaxAnswer: 30,
 		Headers: []host.Header{{Name: ":method", Value: "GET"}, {Name: ":path", Value: "/"}, {Name: ":authority", Value: cluster}},
 	}, func(a host.Answer) {
 		if !s.host.Enter(s.id) {

@@ -1,0 +1,123 @@
+package module
+
+import (
+	"bytes"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func theModule(t *testing.T) []byte {
+	t.Helper()
+	wasm, err := Bytes()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return wasm
+}
+
+func TestOldEnvoyCanLinkEveryImport(t *testing.T) {
+	wasi := strings.Fields(`args_get args_sizes_get environ_get environ_sizes_get clock_time_get random_get
+		fd_write poll_oneoff sched_yield proc_exit fd_read fd_seek fd_close fd_fdstat_get fd_fdstat_set_flags
+		fd_prestat_get fd_prestat_dir_name path_open`)
+	imports, err := Imports(theModule(t))
+	if err != nil || !slices.Contains(imports, Import{"env", "proxy_get_shared_data"}) {
+		t.Fatalf("imports: %v, %v", imports, err)
+	}
+	for _, i := range imports {
+		isWASI := i.Module == "wasi_snapshot_preview1" && slices.Contains(wasi, i.Name)
+		if isABI := i.Module == "env" && strings.HasPrefix(i.Name, "proxy_"); !isWASI && !isABI {
+			t.Errorf("Envoy before 1.39 has no %s.%s", i.Module, i.Name)
+		}
+	}
+}
+
+func TestTheModuleHoldsNoPathOfThisMachine(t *testing.T) {
+	if dir := sourceDir(Main); bytes.Contains(theModule(t), []byte(dir)) {
+		t.Errorf("the module mentions %s", dir)
+	}
+}
+
+func TestPostLinkRefusesWhatItCannotMend(t *testing.T) {
+	wasm := theModule(t)
+	sections, err := split(wasm)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stripped := join(slices.DeleteFunc(sections, func(s section) bool { return s.id == customSection }))
+	for want, input := range map[string][]byte{
+		"changed already":   wasm,
+		"without -s":        stripped,
+		"not a well-formed": wasm[:len(wasm)/2],
+	} {
+		if _, err := PostLink(input); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func FuzzPostLink(f *testing.F) {
+	name := appendSized([]byte{1, 1}, []byte(pollWrapper))
+	seed := join([]section{
+		{importSection, append(appendSized(appendSized([]byte{1}, []byte("wasi")), []byte(pollImport)), functionKind, 0)},
+		{codeSection, appendSized([]byte{1}, []byte{0, opCall, 0, 0x0b})},
+		{customSection, appendSized(append(appendSized(nil, []byte("name")), functionNames), name)},
+	})
+	if _, err := PostLink(seed); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, wasm []byte) {
+		if mended, err := PostLink(wasm); err == nil {
+			if _, err := Imports(mended); err != nil {
+				t.Errorf("the result is unreadable: %v", err)
+			}
+		}
+	})
+}
+
+// Data flows one way: the filter hands a request to price, the charges to the
+// limiter, and the decision to reply. Each package may import only those of
+// earlier layers.
+func TestImportsFlowOneWay(t *testing.T) {
+	layers := [][]string{
+		{"limiter", "internal/view", "internal/wire", "internal/host"},
+		{"internal/match", "internal/scan", "internal/table", "internal/hostcall"},
+		{"internal/template"},
+		{"config"},
+		{"internal/price", "internal/directory"},
+		{"internal/reply", "internal/fleet"},
+		{"filter"},
+		{"cmd/penstock-wasm"},
+	}
+	tooLarge := []string{"net", "net/http", "regexp", "text/template", "log/slog", "go.yaml.in/yaml/v3"}
+	unwelcome := map[string][]string{
+		"limiter":        {"encoding/json", "github.com/tidwall/gjson"},
+		"internal/price": {"penstock/internal/table"}, // it does no I/O
+		"internal/reply": {"penstock/internal/table", "penstock/internal/directory"},
+	}
+	layerOf := func(pkg string) int {
+		return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, pkg) })
+	}
+
+	list := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, Main)
+	list.Env = append(list.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	listed, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(listed)) {
+		words := strings.Fields(line)
+		pkg, ours := strings.CutPrefix(words[0], "penstock/")
+		if slices.Contains(tooLarge, pkg) || (ours && layerOf(pkg) < 0) {
+			t.Errorf("%s does not belong in the module", pkg)
+		}
+		for _, imported := range words[1:] {
+			other, alsoOurs := strings.CutPrefix(imported, "penstock/")
+			if ours && ((alsoOurs && layerOf(other) >= layerOf(pkg)) || slices.Contains(unwelcome[pkg], imported)) {
+				t.Errorf("%s must not import %s", pkg, imported)
+			}
+		}
+	}
+}
