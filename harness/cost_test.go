@@ -2,13 +2,13 @@ package harness
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/tetratelabs/proxy-wasm-go-sdk/proxywasm/types"
 
 	"penstock/filter"
 	"penstock/internal/host"
+	"penstock/internal/module"
 )
 
 const (
@@ -57,26 +57,20 @@ func TestCrossings(t *testing.T) {
 	}
 }
 
-// With GOGC=1 the module collects after about 40 KiB of garbage, and gctrace
-// logs each collection. A single allocation a request would cause several.
 func TestTheModulesHeapDoesNotGrow(t *testing.T) {
+	metered := must(module.Build("./internal/metered"))
 	for name, kind := range kinds {
 		t.Run(name, func(t *testing.T) {
-			var log strings.Builder
-			p := start(t, Config{Policy: kind.policy, Log: &log, Env: map[string]string{"GOGC": "1", "GODEBUG": "gctrace=1"}})
-			for range 3 {
-				exchangeOne(p)
+			p := start(t, Config{Policy: kind.policy, Module: metered})
+			g := p.workers[0].listeners[""].vm.guest.(*instance)
+			allocationsAfter := func(requests int) uint64 {
+				for range requests {
+					exchangeOne(p)
+				}
+				return must(g.module.ExportedFunction("allocations").Call(g.ctx))[0]
 			}
-			if !strings.Contains(log.String(), "gc 1 ") {
-				t.Fatalf("the module logs no collections: %q", log.String())
-			}
-			log.Reset()
-			memory := p.Stats().ModuleBytes
-			for range 10_000 {
-				exchangeOne(p)
-			}
-			equal(t, "log", log.String(), "")
-			equal(t, "memory", p.Stats().ModuleBytes, memory)
+			warm := allocationsAfter(10)
+			equal(t, "allocations", allocationsAfter(1000), warm)
 		})
 	}
 }

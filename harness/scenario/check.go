@@ -19,9 +19,6 @@ func (s *Scenario) check(document *yaml.Node) (err error) {
 	if s.file.Policy.IsZero() || len(s.file.Steps) == 0 {
 		return s.errorAt(document.Line, "a scenario needs a policy and steps")
 	}
-	if year := s.file.Start.Year(); year < 1971 || year > 2199 {
-		return s.errorAt(lineOf(document, "start"), "want a start from 1971 to 2199")
-	}
 	if s.policy, err = s.loadPolicy(&s.file.Policy); err != nil {
 		return err
 	}

@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"time"
-
 	"go.yaml.in/yaml/v3"
 
 	"penstock/internal/policyfile"
@@ -11,7 +9,7 @@ import (
 // file is a scenario as it is written. docs/testing.md describes each field.
 type file struct {
 	Policy   yaml.Node `yaml:"policy"`
-	Start    time.Time `yaml:"start"`
+	Start    instant   `yaml:"start"`
 	Defaults client    `yaml:",inline"`
 	Lookups  lookups   `yaml:"lookups"`
 	Steps    []*step   `yaml:"steps"`

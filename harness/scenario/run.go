@@ -50,7 +50,7 @@ func (s *Scenario) Run(start Start) (err error) {
 
 func (r *run) setup() Setup {
 	setup := Setup{
-		Policy: r.policy.JSON, Now: r.file.Start, Nodes: 1, Env: r.env(),
+		Policy: r.policy.JSON, Now: r.file.Start.Time, Nodes: 1, Env: r.env(),
 		Clusters: r.clusters.handlers(r.Scenario, r.time), Passing: r.setTime,
 		Claims: r.file.Defaults.Claims != nil,
 	}

@@ -46,7 +46,7 @@ func Load(path string) (*Scenario, error) {
 // Parse is Load for text that has been read. The name is for messages, and
 // policies' paths are relative to it.
 func Parse(name string, text []byte) (*Scenario, error) {
-	s := &Scenario{name: name, file: file{Start: defaultStart}}
+	s := &Scenario{name: name, file: file{Start: instant{defaultStart}}}
 	// This checks the encoding and the syntax, and bounds the aliases.
 	if _, err := policyfile.ToJSON(text); err != nil {
 		faults, _ := errors.AsType[policyfile.Faults](err)
@@ -139,8 +139,6 @@ func describeType(name string) string {
 		return "true or false"
 	case name == "string":
 		return "text"
-	case name == "time.Time":
-		return "a time such as 2027-01-31T12:00:00Z"
 	case strings.HasPrefix(name, "int"):
 		return "a whole number"
 	case strings.HasPrefix(name, "[]"):

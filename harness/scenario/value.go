@@ -66,6 +66,15 @@ func (d *duration) UnmarshalYAML(n *yaml.Node) error {
 	return nil
 }
 
+type instant struct{ time.Time }
+
+func (i *instant) UnmarshalYAML(n *yaml.Node) error {
+	if n.Decode(&i.Time) != nil || i.Year() < 1971 || i.Year() > 2199 {
+		return invalid(n, "a time such as 2027-01-31T12:00:00Z, from 1971 to 2199")
+	}
+	return nil
+}
+
 type address string
 
 func (a *address) UnmarshalYAML(n *yaml.Node) error {

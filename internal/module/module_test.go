@@ -82,8 +82,9 @@ func FuzzPostLink(f *testing.F) {
 // earlier layers.
 func TestImportsFlowOneWay(t *testing.T) {
 	layers := [][]string{
-		{"limiter", "internal/view", "internal/wire", "internal/host"},
-		{"internal/match", "internal/scan", "internal/table", "internal/hostcall"},
+		{"internal/view"},
+		{"limiter", "internal/host"},
+		{"internal/wire", "internal/match", "internal/scan", "internal/table", "internal/hostcall"},
 		{"internal/template"},
 		{"config"},
 		{"internal/price", "internal/directory"},
