@@ -55,7 +55,7 @@ type checkResult struct {
 }
 
 func checkPolicy(name string, stdin io.Reader) checkResult {
-	r := checkResult{File: name, Faults: policyfile.Faults{}, Advice: policyfile.Faults{}}
+	r := checkResult{File: policyfile.Label(name), Faults: policyfile.Faults{}, Advice: policyfile.Faults{}}
 	loaded, err := policyfile.Load(name, stdin)
 	if err == nil {
 		r.Valid, r.Advice = true, loaded.Place(advice.For(loaded.Policy, time.Now()))

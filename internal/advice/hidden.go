@@ -83,12 +83,14 @@ func lengths(w limiter.Window) (shortest, longest int64) {
 	if w.Calendar == 0 {
 		return w.Length, w.Length
 	}
-	days := map[limiter.Calendar][2]time.Duration{limiter.Day: {1, 1}, limiter.Week: {7, 7}, limiter.Month: {28, 31}}[w.Calendar]
+	span := map[limiter.Calendar][2]time.Duration{
+		limiter.Day: {day, day}, limiter.Week: {7 * day, 7 * day}, limiter.Month: {28 * day, 31 * day},
+	}[w.Calendar]
 	var shift time.Duration
 	if w.Zone != time.UTC {
 		shift = 2 * time.Hour // the most that daylight saving moves a clock
 	}
-	return (days[0]*day - shift).Milliseconds(), (days[1]*day + shift).Milliseconds()
+	return (span[0] - shift).Milliseconds(), (span[1] + shift).Milliseconds()
 }
 
 // aligned reports whether each window of one lies within a window of the other.

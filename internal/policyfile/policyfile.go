@@ -66,10 +66,15 @@ func Load(name string, stdin io.Reader) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Parse(Label(name), text)
+}
+
+// Label is what messages call the named file.
+func Label(name string) string {
 	if name == "-" {
-		name = "stdin"
+		return "stdin"
 	}
-	return Parse(name, text)
+	return name
 }
 
 // Parse is Load for text that has been read. The name is for messages.

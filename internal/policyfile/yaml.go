@@ -38,7 +38,7 @@ func (d *document) readYAML(text []byte) error {
 		} else if err != nil {
 			m := yamlError.FindStringSubmatch(err.Error())
 			line, _ := strconv.Atoi(m[1]) // 0 if the parser names none
-			return d.fault(line, 0, "not YAML: "+m[2], "check the indentation, and quote values that hold { } * or #")
+			return d.fault(line, 0, "not YAML: "+m[2], "use plain spaces rather than tabs, start comments with #, and quote values that hold { } * or #")
 		}
 		if n.Content[0].ShortTag() == "!!null" {
 			continue // a stray ---
