@@ -86,6 +86,7 @@ func kubernetesFlags(cmd *cobra.Command, k *render.Kubernetes) {
 func rendering(policy *render.Policy, target interface{ Render() (string, error) }, cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringToStringVar(&policy.Clusters, "cluster", nil, "where the ledger's or the lookup's cluster is, as `NAME=URL`")
 	cmd.Flags().BoolVar(&policy.Shadow, "shadow", false, "count and report, but refuse nothing")
+	cmd.Flags().BoolVar(&policy.FailOpen, "fail-open", false, "let requests pass, uncounted, if the module fails to load or crashes")
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		loaded, err := policyfile.Load(args[0], cmd.InOrStdin())

@@ -63,7 +63,7 @@ func eachPolicy(t *testing.T, test func(*testing.T, render.Kubernetes)) {
 		k := render.Kubernetes{Policy: render.Policy{Policy: loaded.Policy, JSON: loaded.JSON}, Image: "registry.example.com/penstock:1"}
 		if d := k.Directory; d != nil && d.Lookup != nil {
 			k.Clusters = map[string]string{d.Lookup.Cluster: "api.shop.svc.cluster.local"}
-			k.Namespace, k.PullSecret = "shop", "registry"
+			k.Namespace, k.PullSecret, k.FailOpen = "shop", "registry", true
 		}
 		t.Run(k.Name, func(t *testing.T) { test(t, k) })
 	}

@@ -47,6 +47,8 @@ type Policy struct {
 	Clusters map[string]string
 	// Shadow turns on shadow mode, whatever the policy says.
 	Shadow bool
+	// FailOpen lets requests pass, uncounted, while the module cannot run.
+	FailOpen bool
 }
 
 func (p Policy) document() document.Value {

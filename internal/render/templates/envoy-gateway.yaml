@@ -1,4 +1,4 @@
-# Made by "penstock render envoy-gateway". It needs Envoy Gateway 1.3 or later.
+# Made by "penstock render envoy-gateway".
 {{- range .Providers}}
 # The policy reads JWT claims, so it needs a SecurityPolicy with a JWT provider named {{quote .}}.
 {{- end}}
@@ -14,7 +14,7 @@ spec:
   {{- end}}
   wasm:
     - name: {{quote .Resource}}
-      failOpen: false
+      failOpen: {{.FailOpen}}
       code:
         type: Image
         image:

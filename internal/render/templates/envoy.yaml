@@ -1,4 +1,4 @@
-# Made by "penstock render envoy". It needs Envoy 1.33 or later.
+# Made by "penstock render envoy".
 {{- if .Ledger}}
 # If the ledger has a token, put it in Envoy's environment as {{quote .Ledger.TokenEnv}}.
 {{- end}}
@@ -79,7 +79,7 @@ static_resources:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                       config:
                         name: {{quote .Name}}
-                        failure_policy: FAIL_RELOAD # by default, one crash means 503 until a restart
+                        failure_policy: {{template "on failure" .}}
                         vm_config:
                           vm_id: penstock # the counts belong to this name
                           runtime: envoy.wasm.runtime.v8

@@ -9,7 +9,7 @@ url: {{print "oci://" .Reference | quote}}
 {{- with .PullSecret}}
 imagePullSecret: {{quote .}}
 {{- end}}
-failStrategy: FAIL_RELOAD # by default, one crash means 503 until a restart
+failStrategy: {{template "on failure" .}}
 {{- with .Ledger}}
 vmConfig:
   env:

@@ -67,6 +67,8 @@ request_id: "%REQ(X-REQUEST-ID)%"
 penstock: "%FILTER_STATE(wasm.penstock:PLAIN)%"
 {{end}}
 
+{{define "on failure"}}{{if .FailOpen}}FAIL_OPEN{{else}}FAIL_RELOAD # by default, one crash means 503 until a restart{{end}}{{end}}
+
 {{define "has record"}}"'wasm.penstock' in filter_state"{{end}}
 
 {{define "metadata" -}}
