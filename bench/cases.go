@@ -41,6 +41,7 @@ func cases() []benchCase {
 		{name: "floor/points", setUp: floor(points), traffic: listing},
 		{name: "points", setUp: penstock(points), traffic: listing, against: "floor/points"},
 	}
+	all = append(all, ledgerCases()...)
 	if binary := os.Getenv(peerVariable); binary != "" {
 		all = append(all, benchCase{name: "peer", setUp: peer(binary), against: "300-operations", twoWorkers: true})
 	}

@@ -112,9 +112,10 @@ func TestFleetOutlivesAProxy(t *testing.T) {
 	for i, s := range []storage{inFile(t), inValkey(valkeytest.Single(t))} {
 		l := startLedger(t, s, nil)
 		api, arrived := hanging()
-		f := serveFleet(t, survivors[i:i+1], fleetPolicy("refuse", "20s", limits), api, l.address)
-		listener := f[0].Listener
 		cluster := "ledger" + strconv.Itoa(i)
+		policy := must(sjson.Set(fleetPolicy("refuse", "20s", limits), "name", cluster))(t)
+		f := serveFleet(t, survivors[i:i+1], policy, api, l.address)
+		listener := f[0].Listener
 		plugin := listener.Plugins[0]
 		plugin.Policy = must(sjson.Set(plugin.Policy, "ledger.cluster", cluster))(t)
 		listener.Plugins, listener.Clusters = []rig.Plugin{plugin}, map[string]rig.Cluster{cluster: {Address: l.address}}

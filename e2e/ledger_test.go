@@ -46,7 +46,7 @@ func eachStore(t *testing.T, test func(*testing.T, storage)) {
 }
 
 // ledger is a `penstock ledger` process. It goes by the real clock, and the
-// Envoys' stands still at newYear, so every test has them disagree.
+// Envoys' start at newYear, so every test has them disagree.
 type ledger struct {
 	*rig.Process
 	t          *testing.T
@@ -91,12 +91,25 @@ func (l *ledger) support(action string, p *proxy, args ...string) (gjson.Result,
 type fleet []*proxy
 
 // twoEnvoys lends a test the oldest and the newest release, each with four
-// workers. With a single release, they are two processes of that.
+// workers. With a single release, they are two processes of that. Their wall
+// clocks run, from newYear.
 func twoEnvoys(t *testing.T) []*envoy {
+	workers := 4
 	if len(releases) == 1 {
-		return []*envoy{releases[0].share(t, 4), releases[0].share(t, 1)}
+		workers = 1
 	}
-	return []*envoy{releases[0].share(t, 4), releases[len(releases)-1].share(t, 4)}
+	envoys := []*envoy{releases[0].share(t, 4), releases[len(releases)-1].share(t, workers)}
+
+	var running sync.WaitGroup
+	running.Go(func() {
+		for start := time.Now(); t.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+			for _, e := range envoys {
+				e.Clock.Set(newYear.Add(time.Since(start)))
+			}
+		}
+	})
+	t.Cleanup(running.Wait)
+	return envoys
 }
 
 // fleetPolicy counts by the secret x-api-key. members has its limits. The

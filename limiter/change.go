@@ -49,7 +49,8 @@ func (m *movement) time(now int64) int64 {
 func (l *Limiter) Post(now int64, cs []Charge, delta, at int64) {
 	l.begin(now, cs)
 	_ = l.update(cs, func(l *Limiter, a *account, it *item, c *Charge) { // it is past refusing
-		l.post(a, it, delta, min(at, l.now))
+		at := min(at, l.now)
+		l.post(a, it, delta-l.forgive(a, it, delta, at), at)
 		if c.Amount > 0 && it.rule.rate() && !l.fits(a, it, c.Amount) {
 			a.block(it)
 		}
@@ -66,9 +67,6 @@ func (l *Limiter) post(a *account, it *item, delta, at int64) {
 			it.next.raised |= Locked
 		}
 	default:
-		if it.rule.Algorithm == Bucket && delta > 0 {
-			delta = clamp(delta - l.forgiven(e, &it.terms, at))
-		}
 		e.add(&it.terms, delta, at)
 		it.alert(e, delta)
 	}
@@ -78,17 +76,26 @@ func (l *Limiter) post(a *account, it *item, delta, at int64) {
 // promptly is how soon a report must come to count as made on time.
 const promptly = 1000
 
-// forgiven returns how much of a late charge a bucket would have refilled by
-// now. Time that it has spent on other usage is not given again.
-func (l *Limiter) forgiven(e *entry, t *terms, at int64) int64 {
+// forgive returns how much of a late charge a bucket would have refilled by
+// now. Time that the bucket has spent on other usage is not given again, and
+// the late charges of one window share its refill, by way of a tab.
+func (l *Limiter) forgive(a *account, it *item, delta, at int64) int64 {
 	late := l.now - at
-	if e.used > 0 {
+	if e := &a.entries[it.entry]; e.used > 0 {
 		late = e.stored.at - at
 	}
-	if late <= promptly {
+	if it.rule.Algorithm != Bucket || delta <= 0 || late <= promptly {
 		return 0
 	}
-	return mulDiv(late, t.Limit, t.length())
+	refill := mulDiv(late, it.Limit, it.length())
+	if l.now-at >= it.length() {
+		return min(delta, refill)
+	}
+	t := l.tab(a, it)
+	forgiven := min(delta, clamp(refill-t.owed-t.owedBefore))
+	t.owe(forgiven, at)
+	a.keep(&t, 0)
+	return forgiven
 }
 
 // postStrikes adds strikes that were made at some time, or takes them back. It

@@ -29,7 +29,10 @@ type journal struct {
 	serial  int64 // the last that was given out
 	pruned  int64
 	full    bool
-	rules   Rules // working space
+
+	// Working space.
+	rules Rules
+	codec wire.Codec
 }
 
 // entryKey is what the changes that one report sums up have in common.
@@ -106,13 +109,13 @@ func (o *outbox) grow(e *entry, u Usage) {
 	}
 	e.Delta, e.Refused = max(-limiter.Max, min(e.Delta+u.Delta, limiter.Max)), max(e.Refused, u.Refused)
 
-	c := wire.Writer(e.stored[:e.fixed])
-	if e.fixed == 0 {
+	c := &o.codec
+	if *c = wire.Writer(e.stored[:e.fixed]); e.fixed == 0 {
 		o.rules = o.rules[:0]
-		e.codeFixed(&c, &o.rules)
+		e.codeFixed(c, &o.rules)
 		e.fixed = len(c.Written())
 	}
-	e.Usage.Code(&c)
+	e.Usage.Code(c)
 	e.stored = c.Written()
 	o.host.Set(e.place, e.stored, host.Any)
 }
