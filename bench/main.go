@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	only     = flag.String("cases", "", "a `regexp` of the cases to run, with those they are compared to; \"footprint\" is the table of load times and memory")
+	only     = flag.String("cases", "", "a `regexp` of the cases to run, with those they are compared to; \"footprint\" is the table of load times and memory, and \"throughput\" that of the ledger alone")
 	rounds   = flag.Int("rounds", 5, "how often each case runs")
 	duration = flag.Duration("duration", time.Second, "the length of a round, in whole seconds")
 	workers  = flag.Int("workers", 2, "1 leaves out the rows with two workers")
@@ -64,8 +64,16 @@ func run() error {
 		return err
 	}
 	fmt.Printf("Envoy %s, %d connections, %d rounds of %v\n", version, connections, *rounds, *duration)
-	if err := printRows(rows); err != nil || !wanted.MatchString("footprint") {
+	if err := printRows(rows); err != nil {
 		return err
+	}
+	if wanted.MatchString("throughput") {
+		if err := s.printThroughput(time.Duration(*rounds) * *duration); err != nil {
+			return err
+		}
+	}
+	if !wanted.MatchString("footprint") {
+		return nil
 	}
 	return s.printFootprints()
 }
