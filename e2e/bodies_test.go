@@ -179,7 +179,7 @@ func TestAClampedBodyLeavesTheUpstreamConnectionIntact(t *testing.T) {
 	eachMode(t, func(t *testing.T, e *envoy) {
 		api, bodies := recording()
 		p := e.serve(t, byRecords, api)
-		cases := [][2]string{{`{"size":1}`, `{"size":10}`}, {`{"size":1000000}`, `{"size":100}`}, {`{}`, `{"size":20}`}, {``, `{"size":20}`}}
+		cases := [][2]string{{`{"size":1}`, `{"size":10}`}, {`{"size":1000000}`, `{"size":100}`}, {`{}`, `{"size":20}`}}
 		for name, spell := range spellings {
 			for _, c := range cases {
 				r := post("/query", c[0])

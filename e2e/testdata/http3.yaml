@@ -20,7 +20,7 @@ static_resources:
     udp_listener_config: {quic_options: {}}
     filter_chains:
     - transport_socket:
-        name: quic
+        name: envoy.transport_sockets.quic
         typed_config:
           "@type": type.googleapis.com/envoy.extensions.transport_sockets.quic.v3.QuicDownstreamTransport
           downstream_tls_context:
@@ -52,7 +52,7 @@ static_resources:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
         explicit_http_config: {http3_protocol_options: {}}
     transport_socket:
-      name: quic
+      name: envoy.transport_sockets.quic
       typed_config:
         "@type": type.googleapis.com/envoy.extensions.transport_sockets.quic.v3.QuicUpstreamTransport
         upstream_tls_context:
