@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -186,17 +187,42 @@ func TestAThousandRequestsShareALookupOnEachWorker(t *testing.T) {
 			})}
 			g.hold(true)
 			p := e.serveWithDirectory(t, lookingUp(1000, "10s"), upstream(t, g.ServeHTTP), ok)
-			e.Clock.Pause()
-			defer e.Clock.Resume()
-			statuses := make(chan map[int]int)
-			go func() { statuses <- p.atOnce(1000, as("ann")) }()
-			check(t, e.Await("all to be waiting", func() bool { return e.Stats("http." + p.Name + ".")["downstream_rq_total"] == 1000 }))
-			g.hold(false)
-			if got := await(t, "the responses", statuses); got[200] != 600 || got[429] != 400 || lookups.Load() > 4 {
+			if got := p.crowd(1000, as("ann"), g); got[200] != 600 || got[429] != 400 || lookups.Load() > 4 {
 				t.Errorf("got %v after %d lookups, want 600 admitted after at most 4", got, lookups.Load())
 			}
 		})
 	})
+}
+
+// Envoy nests the replies and resumptions that one callback asks for, and
+// would overflow the VM's stack.
+func TestOneLookupFreesACrowd(t *testing.T) {
+	eachMode(t, func(t *testing.T, e *envoy) {
+		g, directory := heldDirectory(t)
+		p := e.serveWithDirectory(t, lookingUp(2000, "10s"), directory, ok)
+		r := post("/bulk", threeRecords)
+		r.headers["x-api-key"] = "ann"
+		if got := p.crowd(1200, r, g); got[200] != 600 || got[429] != 600 {
+			t.Errorf("got %v, want 600 admitted and 600 refused", got)
+		}
+	})
+}
+
+// crowd is atOnce, with a held cluster that answers when all have reached Envoy.
+func (p *proxy) crowd(n int, r request, g *gate) map[int]int {
+	p.envoy.Clock.Pause() // so that the call does not time out
+	statuses := make(chan map[int]int, 1)
+	go func() { statuses <- p.atOnce(n, r) }()
+	err := p.envoy.Await("all to be waiting", func() bool {
+		return p.envoy.Stats("http." + p.Name + ".")["downstream_rq_active"] == int64(n)
+	})
+	g.hold(false)
+	err = cmp.Or(err, p.envoy.Await("the call's answer", func() bool {
+		return p.envoy.Stats("http." + p.Name + ".")["downstream_rq_active"] < int64(n)
+	}))
+	p.envoy.Clock.Resume()
+	check(p.t, err)
+	return await(p.t, "the responses", statuses)
 }
 
 func TestARecordIsRefreshedWithoutMakingCallersWait(t *testing.T) {

@@ -98,18 +98,19 @@ func (s *stream) ticketFor(bill *price.Bill) *fleet.Ticket {
 // Decided implements fleet.Owner: it receives the result of a take or a peek
 // that was pending.
 func (s *stream) Decided(outcome limiter.Outcome) {
-	if !s.host.Enter(s.id) {
-		return
-	}
+	s.verdict = outcome
+	s.wake((*stream).followVerdict)
+}
+
+func (s *stream) followVerdict() {
 	s.now = s.ticket.Now
 	if s.response.surveying {
 		s.survey.StandsAt(s.now)
 		s.sendUsage()
 	} else {
 		s.quote.StandsAt(s.now)
-		s.proceed(outcome)
+		s.proceed(s.verdict)
 	}
-	s.resume()
 }
 
 // Describe implements fleet.Owner for one of the quote's charges.

@@ -58,7 +58,7 @@ func (s *stream) refuseEarlyAnswer() {
 
 func (p *plugin) expireEarlyAnswers() {
 	for s, until := range p.early {
-		if s.response.held && s.phase == reading && p.host.Uptime() >= until && p.host.Enter(s.id) {
+		if s.response.held && s.phase == reading && p.host.Uptime() >= until && p.waker.takeTurn() && p.host.Enter(s.id) {
 			s.refuseEarlyAnswer()
 		}
 	}

@@ -40,6 +40,7 @@ type plugin struct {
 	counter   counter
 	directory *directory.Cache // nil without a lookup
 	metrics   metrics
+	waker     waker
 
 	upstreamHeaders []string // the limit headers that callers must not forge
 	exposed         string   // what CORS lets pages read
@@ -57,17 +58,19 @@ func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
 	p.policy, p.early = policy, map[*stream]int64{}
 	p.upstreamHeaders, p.exposed = reply.HeaderNames(policy, host.Request), reply.Exposed(policy)
 	p.metrics.define(p.host, policy)
-	tickPeriod := p.counter.start(p)
+	p.waker.period = p.counter.start(p)
 	if d := policy.Directory; d != nil && d.Lookup != nil {
 		p.directory = directory.New(p.host, policy, func() { p.host.Add(p.metrics.directoryFailed, 1) })
 	}
-	p.host.SetTickPeriod(tickPeriod)
+	p.host.SetTickPeriod(p.waker.period)
 	return types.OnPluginStartStatusOK
 }
 
 func (p *plugin) OnTick() {
-	p.counter.tick()
-	p.expireEarlyAnswers()
+	if p.waker.tick(p.host) {
+		p.counter.tick()
+		p.expireEarlyAnswers()
+	}
 }
 
 // Bounds on the streams that are kept for reuse.
@@ -83,7 +86,7 @@ func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
 	} else {
 		s = &stream{plugin: p}
 	}
-	s.progress = progress{id: id}
+	s.progress, p.waker.turns = progress{id: id}, 0
 	return s
 }
 

@@ -55,10 +55,9 @@ func (s *stream) lookUp() {
 		if started && entry.State != directory.Known {
 			s.counter.limiter.Settle(s.counter.now(), []limiter.Charge{miss})
 		}
-		if s.id == id && s.host.Enter(id) { // else the stream has ended, and may be another's
+		if s.id == id { // else the stream has ended, and may be another's
 			s.key.learn(entry)
-			s.price()
-			s.resume()
+			s.wake((*stream).price)
 		}
 	})
 	if err != nil {

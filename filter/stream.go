@@ -32,6 +32,8 @@ type progress struct {
 	phase phase
 	now   int64
 
+	verdict limiter.Outcome // the ledger's, until the stream wakes
+
 	headersEdited bool
 	reported      bool
 	refused       bool // by a limit, so nothing more is owed
@@ -109,10 +111,16 @@ func (s *stream) OnHttpRequestBody(size int, end bool) types.Action {
 func (s *stream) OnHttpRequestTrailers(int) types.Action {
 	s.body.ended = true
 	s.inspectBody()
-	if s.phase == deciding || s.phase == answered {
-		return types.ActionPause
+	switch {
+	case s.phase == deciding || s.phase == answered:
+	case s.body.held > 0:
+		// If Envoy is replaying what came while the headers were paused,
+		// Continue would send the trailers and drop the body.
+		s.host.Resume(host.Request)
+	default:
+		return types.ActionContinue
 	}
-	return types.ActionContinue
+	return types.ActionPause
 }
 
 func (s *stream) OnHttpResponseHeaders(_ int, end bool) types.Action {
