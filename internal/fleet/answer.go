@@ -144,7 +144,10 @@ func (c *Client) deliver(now int64, w waiter, q *Question, a *Answer) {
 		c.askAgain(w)
 		return
 	}
-	outcome := c.follow(now, t, a.Outcome)
+	outcome := a.Outcome
+	if outcome == limiter.Overloaded || countsHere(t.Charges) {
+		outcome = c.follow(now, t, outcome)
+	}
 	if outcome == a.Outcome {
 		eachResult(t.Charges, a, showStanding)
 	}
@@ -153,6 +156,16 @@ func (c *Client) deliver(now int64, w waiter, q *Question, a *Answer) {
 	}
 	t.admitted = len(q.Charges)
 	t.decided(outcome)
+}
+
+// countsHere reports whether the ledger's answer leaves anything for the proxy to take.
+func countsHere(cs []limiter.Charge) bool {
+	for i := range cs {
+		if r := cs[i].Rule; r.Local || r.Algorithm == limiter.Concurrent {
+			return true
+		}
+	}
+	return false
 }
 
 // eachResult pairs the charges that were asked about with their results.

@@ -3,6 +3,7 @@ package book
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"penstock/internal/fleet"
 	"penstock/limiter"
@@ -65,7 +66,8 @@ func (t *transaction) apply(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	j.tally, j.reply, t.events = Tally{Policy: m.Policy}, fleet.Reply{Now: t.now}, 0
+	j.tally, t.events = Tally{Policy: m.Policy}, 0
+	j.reply = fleet.Reply{Now: t.now, Copies: j.reply.Copies[:0], Answers: resized(j.reply.Answers, len(m.Questions))}
 
 	for i := range unheard {
 		t.post(&unheard[i])
@@ -81,9 +83,8 @@ func (t *transaction) apply(ctx context.Context, j *job) error {
 		t.hold(m.Holder, h)
 	}
 	t.holder, t.undo = m.Holder, t.undo[:0]
-	j.reply.Answers = make([]fleet.Answer, len(m.Questions))
 	for i := range m.Questions {
-		j.reply.Answers[i] = t.answer(&m.Questions[i], &j.tally)
+		t.answer(&m.Questions[i], &j.reply.Answers[i], &j.tally)
 	}
 
 	r.number, r.undo = m.Number, encode(t.undo.code)
@@ -132,23 +133,25 @@ func (t *transaction) post(r *fleet.Report) {
 	t.raise(&charge[0], r.About)
 }
 
-func (t *transaction) answer(q *fleet.Question, tally *Tally) (a fleet.Answer) {
+func (t *transaction) answer(q *fleet.Question, a *fleet.Answer, tally *Tally) {
 	// The question must stay as it is, in case the commit conflicts.
 	t.charges = append(t.charges[:0], q.Charges...)
-	if q.Peek {
+	if a.Outcome = limiter.Admitted; q.Peek {
 		t.limiter.Peek(t.now, t.charges)
 	} else if a.Outcome = t.take(q); a.Outcome == limiter.Admitted {
 		tally.Admitted++
 	} else {
 		tally.Refused++
 	}
-	a.Results = make([]fleet.Result, len(t.charges))
+	a.Results = resized(a.Results, len(t.charges))
 	for i := range t.charges {
 		c := &t.charges[i]
 		a.Results[i] = fleet.Result{Paid: c.Paid, At: c.At, Earlier: c.Earlier, Standing: c.Standing}
 	}
-	return a
 }
+
+// resized returns a list of n elements, which keep whatever they last held.
+func resized[T any](list []T, n int) []T { return slices.Grow(list[:0], n)[:n] }
 
 func (t *transaction) take(q *fleet.Question) limiter.Outcome {
 	outcome := t.limiter.Take(t.now, t.charges)
@@ -164,7 +167,7 @@ func (t *transaction) take(q *fleet.Question) limiter.Outcome {
 			t.renew(a, c.Rule.Key)
 		default:
 			l.spend(change.Delta, change.At)
-			t.undo = append(t.undo, fleet.Report{Terms: *c, Usage: fleet.Usage{Delta: -change.Delta, At: change.At}})
+			t.undo.add(c, change)
 		}
 	}
 	return outcome

@@ -62,6 +62,12 @@ type job struct {
 	err   error
 }
 
+// jobs are reused for the sake of their lists, which are most of what a message allocates.
+var jobs = sync.Pool{New: func() any { return new(job) }}
+
+// usualMessage bounds the bytes of a message whose job is worth keeping.
+const usualMessage = 64 << 10
+
 // commitTimeout bounds a commit, which no one sender may cancel for the others.
 const commitTimeout = 10 * time.Second
 
@@ -69,13 +75,17 @@ const commitTimeout = 10 * time.Second
 // fails with fleet.ErrMalformed, fleet.ErrVersion, ErrStale, ErrFormat or the
 // store's error. The proxy's next message puts right whatever that left.
 func (b *Book) Apply(ctx context.Context, message []byte) ([]byte, Tally, error) {
-	j := &job{gone: ctx.Done(), done: make(chan struct{})}
+	j, _ := jobs.Get().(*job)
+	if len(message) <= usualMessage {
+		defer jobs.Put(j)
+	}
+	j.gone, j.done, j.err = ctx.Done(), make(chan struct{}), nil
 	if err := j.message.Decode(message); err != nil {
 		return nil, Tally{}, err
 	}
 	if j.message.Pause {
 		b.Sleep(fleet.Pause)
-		return j.reply.Append(nil), Tally{}, nil
+		return new(fleet.Reply).Append(nil), Tally{}, nil
 	}
 
 	l := b.lane(j.message.Policy)
@@ -106,20 +116,20 @@ func (b *Book) lane(policy string) *lane {
 func (b *Book) lead(ctx context.Context, policy string, l *lane) {
 	defer func() { <-l.turn }()
 	l.mu.Lock()
-	jobs := l.waiting
+	batch := l.waiting
 	l.waiting = nil
 	l.mu.Unlock()
 
 	err := errors.New("the commit was cut short")
 	defer func() {
-		for _, j := range jobs {
+		for _, j := range batch {
 			j.err = errors.Join(j.err, err)
 			close(j.done)
 		}
 	}()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
-	if len(jobs) > 0 {
-		err = b.transact(ctx, policy, func(t *transaction) error { return t.applyAll(ctx, jobs) })
+	if len(batch) > 0 {
+		err = b.transact(ctx, policy, func(t *transaction) error { return t.applyAll(ctx, batch) })
 	}
 }

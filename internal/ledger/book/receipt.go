@@ -5,6 +5,7 @@ import (
 
 	"penstock/internal/fleet"
 	"penstock/internal/wire"
+	"penstock/limiter"
 )
 
 // receiptLife outlasts the longest calendar window, so a report that is
@@ -32,6 +33,18 @@ func (r *receipt) code(c *wire.Codec) {
 
 // undo is a list of changes to post.
 type undo []fleet.Report
+
+// add notes how to take back a change. A busy caller's add up.
+func (u *undo) add(c *limiter.Charge, change limiter.Change) {
+	const recent = 16
+	for i := max(len(*u)-recent, 0); i < len(*u); i++ {
+		if r := &(*u)[i]; r.Terms.Rule == c.Rule && r.Terms.Caller == c.Caller && r.At == change.At {
+			r.Delta -= change.Delta
+			return
+		}
+	}
+	*u = append(*u, fleet.Report{Terms: *c, Usage: fleet.Usage{Delta: -change.Delta, At: change.At}})
+}
 
 func (u *undo) code(c *wire.Codec) {
 	var rules fleet.Rules
