@@ -126,7 +126,8 @@ func (d *driver) holding() bool {
 }
 
 // wait returns when either channel is closed or, if mayPark, when the request
-// must be waiting for a held cluster. A filter that waits for a tick gets one.
+// must be waiting for a held cluster. Meanwhile the monotonic clock creeps on,
+// for a filter that waits for a tick, or an Envoy that delays a close.
 func (d *driver) wait(what string, a, b <-chan struct{}, mayPark bool) error {
 	const moment = 50 * time.Millisecond
 	for range patience / moment {
@@ -136,9 +137,6 @@ func (d *driver) wait(what string, a, b <-chan struct{}, mayPark bool) error {
 		case <-b:
 			return nil
 		case <-time.After(moment):
-		}
-		if len(d.clusters) == 0 {
-			continue
 		}
 		if err := cmp.Or(d.envoy.sync(), d.settle()); err != nil || mayPark && d.holding() {
 			return err

@@ -158,6 +158,7 @@ func (d *driver) answer(w http.ResponseWriter, r *http.Request) {
 	x := found.(*exchange)
 	if x.Upstream.Early {
 		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+		w.Header().Set("Connection", "close")                // since the body stays unread
 		x.respond(w)
 		close(x.arrived)
 		return
