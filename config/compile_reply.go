@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"penstock/internal/scan"
 
 	"penstock/internal/match"
 	"penstock/internal/template"
@@ -135,7 +135,7 @@ func (c *compiler) refusal(at string, spec *RefusalSpec) Refusal {
 		Headers:    c.headers(at+".headers", spec.Headers),
 		RetryAfter: spec.RetryAfter,
 	}
-	if body := gjson.Parse(string(spec.Body)); body.Type == gjson.String {
+	if body := scan.Parse(string(spec.Body)); body.Kind == scan.String {
 		r.Text = parseTemplate(c, at+".body", body.Str, template.Parse)
 	} else if body.Exists() {
 		r.JSON = parseTemplate(c, at+".body", body.Raw, template.ParseJSON)

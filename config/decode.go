@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
+	"penstock/internal/scan"
 	"penstock/limiter"
 )
 
@@ -25,11 +24,11 @@ type decoder struct {
 
 // selfDecoder is a type that has more than one written form.
 type selfDecoder interface {
-	decode(d *decoder, at string, v gjson.Result)
+	decode(d *decoder, at string, v scan.Value)
 }
 
 // value decodes v into a field, or into part of one, that has the given tag.
-func (d *decoder) value(at string, v gjson.Result, into reflect.Value, tag reflect.StructTag) {
+func (d *decoder) value(at string, v scan.Value, into reflect.Value, tag reflect.StructTag) {
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
@@ -49,61 +48,61 @@ func (d *decoder) value(at string, v gjson.Result, into reflect.Value, tag refle
 		into.SetString(d.text(at, v, tag))
 	case kind == reflect.Int64:
 		into.SetInt(d.whole(at, v, tag))
-	case kind == reflect.Float64 && d.expect(at, v, v.Type == gjson.Number, "a number"):
+	case kind == reflect.Float64 && d.expect(at, v, v.Kind == scan.Number, "a number"):
 		into.SetFloat(v.Num)
-	case kind == reflect.Bool && d.expect(at, v, v.IsBool(), "true or false"):
-		into.SetBool(v.Bool())
+	case kind == reflect.Bool && d.expect(at, v, v.Kind == scan.Bool, "true or false"):
+		into.SetBool(v.IsTrue())
 	}
 }
 
 // expect reports a value of the wrong form unless ok.
-func (d *decoder) expect(at string, v gjson.Result, ok bool, want string) bool {
+func (d *decoder) expect(at string, v scan.Value, ok bool, want string) bool {
 	if !ok {
 		d.spoil(at, "found "+d.describe(v), "write "+want)
 	}
 	return ok
 }
 
-func (d *decoder) describe(v gjson.Result) string {
+func (d *decoder) describe(v scan.Value) string {
 	switch {
-	case v.IsObject():
+	case v.Kind == scan.Object:
 		return "an object"
-	case v.IsArray():
+	case v.Kind == scan.Array:
 		return "a list"
-	case v.Type == gjson.String && d.secret:
+	case v.Kind == scan.String && d.secret:
 		return "a string"
-	case v.Type == gjson.String:
+	case v.Kind == scan.String:
 		return quote(v.Str)
-	case v.Type == gjson.Number && d.secret:
+	case v.Kind == scan.Number && d.secret:
 		return "a number"
 	}
 	return fmt.Sprintf("%.40s", v.Raw)
 }
 
-func (d *decoder) text(at string, v gjson.Result, tag reflect.StructTag) string {
+func (d *decoder) text(at string, v scan.Value, tag reflect.StructTag) string {
 	if choices := strings.Fields(tag.Get("enum")); len(choices) > 0 && !slices.Contains(choices, v.Str) {
 		d.expect(at, v, false, oneOf(choices))
 		return ""
 	}
-	d.expect(at, v, v.Type == gjson.String, "a string")
+	d.expect(at, v, v.Kind == scan.String, "a string")
 	return v.Str
 }
 
 // whole accepts any spelling of a whole number, since Istio writes 1e+06. All
 // up to limiter.Max are exact in a float64.
-func (d *decoder) whole(at string, v gjson.Result, tag reflect.StructTag) int64 {
+func (d *decoder) whole(at string, v scan.Value, tag reflect.StructTag) int64 {
 	least, most := bound(tag, "min", 0), bound(tag, "max", limiter.Max)
-	if v.Type == gjson.Number && v.Num == math.Trunc(v.Num) && float64(least) <= v.Num && v.Num <= float64(most) {
+	if v.Kind == scan.Number && v.Num == math.Trunc(v.Num) && float64(least) <= v.Num && v.Num <= float64(most) {
 		return int64(v.Num)
 	}
 	want := fmt.Sprintf("a whole number from %d to %d", least, most)
 	if most == limiter.Max && v.Num <= limiter.Max {
 		want = "a whole number"
-		if v.Type == gjson.Number && v.Num < float64(least) {
+		if v.Kind == scan.Number && v.Num < float64(least) {
 			want += fmt.Sprintf(" that is %d or more", least)
 		}
 	}
-	if v.Type == gjson.String {
+	if v.Kind == scan.String {
 		want += ", without quotes"
 	}
 	d.expect(at, v, false, want)
@@ -119,45 +118,44 @@ func bound(tag reflect.StructTag, key string, otherwise int64) int64 {
 	return n
 }
 
-func (d *decoder) list(at string, v gjson.Result, into reflect.Value, tag reflect.StructTag) {
+func (d *decoder) list(at string, v scan.Value, into reflect.Value, tag reflect.StructTag) {
 	into.Set(reflect.MakeSlice(into.Type(), 0, 0)) // an empty list is not an absent one
-	add := func(_, v gjson.Result) bool {
+	add := func(v scan.Value) bool {
 		i := into.Len()
 		into.Grow(1)
 		into.SetLen(i + 1)
-		d.value(d.mark(item(at, i), v.Index), v, into.Index(i), tag)
+		d.value(d.mark(item(at, i), v.Offset), v, into.Index(i), tag)
 		return true
 	}
-	if v.IsArray() {
-		v.ForEach(add)
+	if v.Kind == scan.Array {
+		v.Elements(add)
 		return
 	}
-	v.Index = d.offsets[at]
-	add(v, v)
+	v.Offset = d.offsets[at]
+	add(v)
 }
 
 // members calls each for the members of an object whose keys are not repeats.
 // path names a member for messages.
-func (d *decoder) members(at string, v gjson.Result, path func(at, key string) string, each func(at, key string, v gjson.Result)) {
-	if !d.expect(at, v, v.IsObject(), "an object") {
+func (d *decoder) members(at string, v scan.Value, path func(at, key string) string, each func(at, key string, v scan.Value)) {
+	if !d.expect(at, v, v.Kind == scan.Object, "an object") {
 		return
 	}
 	seen := map[string]bool{}
-	v.ForEach(func(key, v gjson.Result) bool {
-		at := d.mark(path(at, key.Str), key.Index)
+	for key, v := range v.Members {
+		at := d.mark(path(at, key.Str), key.Offset)
 		if seen[key.Str] {
 			d.fault(at, "this is given twice", "keep one")
 		} else {
 			seen[key.Str] = true
 			each(at, key.Str, v)
 		}
-		return true
-	})
+	}
 }
 
-func (d *decoder) dictionary(at string, v gjson.Result, into reflect.Value) {
+func (d *decoder) dictionary(at string, v scan.Value, into reflect.Value) {
 	into.Set(reflect.MakeMap(into.Type()))
-	d.members(at, v, member, func(at, key string, v gjson.Result) {
+	d.members(at, v, member, func(at, key string, v scan.Value) {
 		value := reflect.New(into.Type().Elem()).Elem()
 		d.value(at, v, value, "")
 		into.SetMapIndex(reflect.ValueOf(key), value)

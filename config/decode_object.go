@@ -3,9 +3,10 @@ package config
 import (
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"penstock/internal/scan"
 )
 
 // layout is a struct's written fields.
@@ -41,11 +42,11 @@ func (l *layout) path(at, name string) string {
 	return member(at, name)
 }
 
-func (d *decoder) object(at string, v gjson.Result, into reflect.Value) {
+func (d *decoder) object(at string, v scan.Value, into reflect.Value) {
 	l := d.layout(into.Type())
-	given := make([]gjson.Result, len(l.fields))
+	given := make([]scan.Value, len(l.fields))
 	// A misspelt field is read as the one meant, so that its absence causes no faults.
-	d.members(at, v, l.path, func(path, name string, v gjson.Result) {
+	d.members(at, v, l.path, func(path, name string, v scan.Value) {
 		if i := slices.Index(l.names, name); i >= 0 {
 			given[i] = v
 			return
@@ -64,7 +65,7 @@ func (d *decoder) object(at string, v gjson.Result, into reflect.Value) {
 	for i, f := range l.fields {
 		required := f.Tag.Get("required") != ""
 		if !given[i].Exists() {
-			if required && v.IsObject() {
+			if required && v.Kind == scan.Object {
 				d.spoil(member(at, l.names[i]), "this field is missing", "add it")
 			}
 			continue
@@ -85,52 +86,54 @@ func isEmpty(v reflect.Value) bool {
 }
 
 // shorthand decodes v as the one field that it is short for.
-func (d *decoder) shorthand(at, name string, v gjson.Result, field any) {
+func (d *decoder) shorthand(at, name string, v scan.Value, field any) {
 	d.value(d.mark(member(at, name), d.offsets[at]), v, reflect.ValueOf(field).Elem(), "")
 }
 
-func (a *AttributeSpec) decode(d *decoder, at string, v gjson.Result) {
-	if v.IsObject() {
+func (a *AttributeSpec) decode(d *decoder, at string, v scan.Value) {
+	if v.Kind == scan.Object {
 		d.object(at, v, reflect.ValueOf(a).Elem())
 	} else {
 		d.shorthand(at, "from", v, &a.From)
 	}
 }
 
-func (a *AmountSpec) decode(d *decoder, at string, v gjson.Result) {
+func (a *AmountSpec) decode(d *decoder, at string, v scan.Value) {
 	d.secret = false
 	switch {
-	case v.IsObject():
+	case v.Kind == scan.Object:
 		d.object(at, v, reflect.ValueOf(a).Elem())
 	case v.Str == "unlimited":
 		a.Unlimited = true
-	case d.expect(at, v, v.Type == gjson.Number, `a whole number without quotes, or {"from": SOURCE}`):
+	case d.expect(at, v, v.Kind == scan.Number, `a whole number without quotes, or {"from": SOURCE}`):
 		a.Number = d.whole(at, v, "")
 	}
 }
 
-func (c *CostSpec) decode(d *decoder, at string, v gjson.Result) {
+var fromField, _ = scan.ParsePath("from")
+
+func (c *CostSpec) decode(d *decoder, at string, v scan.Value) {
 	d.secret = false
-	switch from := v.Get("from"); {
-	case from.Type == gjson.String || from.IsArray():
+	switch from := fromField.Find(v.Raw); {
+	case from.Kind == scan.String || from.Kind == scan.Array:
 		d.spoil(at, "this amount has no meter", `write {"points": {"from": ...}}`)
-	case v.IsObject():
+	case v.Kind == scan.Object:
 		d.dictionary(at, v, reflect.ValueOf(c).Elem())
-	case d.expect(at, v, v.Type == gjson.Number, "a number of points, or amounts by meter"):
+	case d.expect(at, v, v.Kind == scan.Number, "a number of points, or amounts by meter"):
 		var points AmountSpec
 		d.shorthand(at, "points", v, &points)
 		*c = CostSpec{"points": points}
 	}
 }
 
-func (w *Wanted) decode(d *decoder, at string, v gjson.Result) {
-	if v.IsBool() {
-		w.Present = v.Bool()
+func (w *Wanted) decode(d *decoder, at string, v scan.Value) {
+	if v.Kind == scan.Bool {
+		w.Present = v.IsTrue()
 		return
 	}
-	for _, v := range v.Array() {
-		if d.expect(at, v, v.Type == gjson.String || v.Type == gjson.Number, "true, false, a value or a list of values") {
-			w.OneOf = append(w.OneOf, v.String())
+	for v := range v.Elements {
+		if d.expect(at, v, v.Kind == scan.String || v.Kind == scan.Number, "true, false, a value or a list of values") {
+			w.OneOf = append(w.OneOf, plainText(v))
 		}
 	}
 	if len(w.OneOf) == 0 {
@@ -138,24 +141,32 @@ func (w *Wanted) decode(d *decoder, at string, v gjson.Result) {
 	}
 }
 
-func (s *Status) decode(d *decoder, at string, v gjson.Result) {
-	*s = Status(v.String())
+// plainText is a value as a request would have it. Istio writes 1e+06 for 1000000.
+func plainText(v scan.Value) string {
+	if v.Kind == scan.Number && strings.ContainsAny(v.Raw, ".eE") {
+		return strconv.FormatFloat(v.Num, 'f', -1, 64)
+	}
+	return scan.Text(v)
+}
+
+func (s *Status) decode(d *decoder, at string, v scan.Value) {
+	*s = Status(plainText(v))
 	_, ok := s.span()
 	d.expect(at, v, ok, `a status such as 304, or a class such as "5xx"`)
 }
 
-func (t *Duration) decode(d *decoder, at string, v gjson.Result) {
+func (t *Duration) decode(d *decoder, at string, v scan.Value) {
 	*t = Duration(v.Str)
 	_, ok := t.milliseconds()
 	d.expect(at, v, ok, durationForm)
 }
 
-func (j *JSON) decode(_ *decoder, _ string, v gjson.Result) { *j = JSON(v.Raw) }
+func (j *JSON) decode(_ *decoder, _ string, v scan.Value) { *j = JSON(v.Raw) }
 
-func (e *Entries) decode(d *decoder, at string, v gjson.Result) {
+func (e *Entries) decode(d *decoder, at string, v scan.Value) {
 	*e = Entries{}
-	d.members(at, v, entryPath, func(at, key string, v gjson.Result) {
-		if d.expect(at, v, v.IsObject(), "the key's record as an object, which may be {}") {
+	d.members(at, v, entryPath, func(at, key string, v scan.Value) {
+		if d.expect(at, v, v.Kind == scan.Object, "the key's record as an object, which may be {}") {
 			(*e)[key] = JSON(v.Raw)
 		}
 	})

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"penstock/internal/scan"
 )
 
@@ -44,15 +42,10 @@ const (
 func (d *Directory) Record(document string) Record {
 	var b strings.Builder
 	for _, path := range d.Fields {
-		value := path.Find(document)
-		items := []gjson.Result{value}
-		if value.IsArray() {
-			items = value.Array()
-		}
-		for i, item := range items {
-			if i > 0 {
-				b.WriteString(ListSeparator)
-			}
+		separator := ""
+		for item := range path.Find(document).Elements {
+			b.WriteString(separator)
+			separator = ListSeparator
 			b.WriteString(strings.ToValidUTF8(scan.Text(item), "\uFFFD"))
 		}
 		b.WriteString(endOfField)

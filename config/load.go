@@ -11,8 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-
 	"penstock/internal/match"
 	"penstock/internal/scan"
 )
@@ -58,7 +56,7 @@ func (d *decoder) file(data []byte) *File {
 	case err != nil:
 		d.spoil("", "the policy is "+err.Error(), "flatten it")
 	default:
-		d.value("", gjson.Parse(text), reflect.ValueOf(file).Elem(), "")
+		d.value("", scan.Parse(text), reflect.ValueOf(file).Elem(), "")
 	}
 	return file
 }

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"penstock/internal/host"
 	"penstock/internal/scan"
 )
@@ -21,10 +19,10 @@ func (p *Parser) parseJSON(line string, e *Entry) (err error) {
 		return ErrFormat
 	}
 	err = ErrTime
-	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
+	for key, value := range scan.Parse(line).Members {
 		name, text := FieldName(key.Str), present(scan.Text(value))
 		if text == "" {
-			return true
+			continue
 		}
 		switch name {
 		case "start_time", "timestamp", "@timestamp", "time":
@@ -56,8 +54,7 @@ func (p *Parser) parseJSON(line string, e *Entry) (err error) {
 				e.Extra = append(e.Extra, host.Header{Name: name, Value: text})
 			}
 		}
-		return true
-	})
+	}
 	if err != nil && e.Method == "" {
 		return ErrFormat
 	}

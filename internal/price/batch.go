@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"penstock/config"
 	"penstock/internal/scan"
 	"penstock/internal/template"
@@ -75,9 +73,9 @@ func (q *Quote) priceParts(b *config.Batch, doc string) {
 	case err != nil:
 		q.fail(RepeatedKey)
 		return
-	case items.Type == gjson.Null:
+	case items.Kind == scan.Null:
 		return
-	case !items.IsArray():
+	case items.Kind != scan.Array:
 		q.fail(NotAList)
 		return
 	}
@@ -85,11 +83,11 @@ func (q *Quote) priceParts(b *config.Batch, doc string) {
 	var p part
 	var edited []byte // the list so far, once a part has changed
 	count, copied := 0, 0
-	items.ForEach(func(_, item gjson.Result) bool {
+	items.Elements(func(item scan.Value) bool {
 		if count++; count > MaxParts || len(q.Charges) > maxCharges {
 			q.fail(BatchTooLarge)
 		} else if raw := q.pricePart(&p, b, item.Raw); raw != item.Raw {
-			at := item.Index - items.Index
+			at := item.Offset - items.Offset
 			edited = append(append(edited, items.Raw[copied:at]...), raw...)
 			copied = at + len(item.Raw)
 		}
@@ -107,10 +105,10 @@ func (q *Quote) pricePart(p *part, b *config.Batch, item string) string {
 	target := cmp.Or(originForm(q.member(item, b.Path).Str), q.Target)
 	body := q.member(item, b.Body)
 	if b.Body == nil && b.Path == nil {
-		body = gjson.Result{Type: gjson.JSON, Raw: item}
+		body = scan.Value{Kind: scan.Object, Raw: item}
 	}
 	p.start(q, method, target, scan.Text(body))
-	if body.Type == gjson.JSON {
+	if body.Kind == scan.Object || body.Kind == scan.Array {
 		p.syntax = isJSON
 	}
 	if p.exempt() {
@@ -131,7 +129,7 @@ func (q *Quote) pricePart(p *part, b *config.Batch, item string) string {
 	}
 	switch {
 	case !p.clamped || b.Body == nil && b.Path != nil:
-	case body.Type == gjson.String:
+	case body.Kind == scan.String:
 		item = q.replace(item, b.Body, quoted(p.body))
 	default:
 		item = q.replace(item, b.Body, p.body)
@@ -139,9 +137,9 @@ func (q *Quote) pricePart(p *part, b *config.Batch, item string) string {
 	return item
 }
 
-func (q *Quote) member(item string, path scan.Path) gjson.Result {
+func (q *Quote) member(item string, path scan.Path) scan.Value {
 	if path == nil {
-		return gjson.Result{}
+		return scan.Value{}
 	}
 	result, err := path.Strict(item)
 	if err != nil {

@@ -6,9 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"penstock/config"
+	"penstock/internal/scan"
 )
 
 func (p *part) clamp(c *config.Clamp) {
@@ -86,8 +85,8 @@ func (p *part) clampBody(c *config.Clamp) {
 		q.fail(RepeatedKey)
 		return
 	}
-	n := number{present: field.Type != gjson.Null}
-	if field.Type == gjson.Number {
+	n := number{present: field.Kind != scan.Null}
+	if field.Kind == scan.Number {
 		n = parseNumber(field.Raw)
 	}
 	to, replace := clamped(c, n)

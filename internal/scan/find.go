@@ -4,8 +4,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // Find returns the value at p in a document that need not be valid, such as a
@@ -16,7 +14,7 @@ import (
 // after it, the sum over its elements. That is 0 for anything but an array, and
 // does not exist where there is nothing at all. If a term of a sum is negative
 // or not a number, that term is the result, so that it cannot hide the others.
-func (p Path) Find(doc string) gjson.Result {
+func (p Path) Find(doc string) Value {
 	r, _ := p.find(strings.TrimPrefix(doc, "\uFEFF"), false)
 	return r
 }
@@ -24,9 +22,9 @@ func (p Path) Find(doc string) gjson.Result {
 // Strict is Find for a request's body that has passed Check. Parsers disagree
 // on an object that has a key twice or in another case, so for a key on the
 // path it returns ErrRepeatedKey.
-func (p Path) Strict(doc string) (gjson.Result, error) { return p.find(doc, true) }
+func (p Path) Strict(doc string) (Value, error) { return p.find(doc, true) }
 
-func (p Path) find(doc string, strict bool) (gjson.Result, error) {
+func (p Path) find(doc string, strict bool) (Value, error) {
 	start, end := skipSpace(doc, 0), bad
 	for i := range p {
 		if p[i].each {
@@ -34,15 +32,13 @@ func (p Path) find(doc string, strict bool) (gjson.Result, error) {
 		}
 		var err error
 		if start, end, err = p[i].find(doc, start, strict); start == bad {
-			return gjson.Result{}, err
+			return Value{}, err
 		}
 	}
 	if len(p) == 0 {
-		if end = skipValue(doc, start); end == bad {
-			return gjson.Result{}, nil
-		}
+		return Parse(doc), nil
 	}
-	return gjson.Parse(doc[start:end]), nil
+	return valueOf(doc[start:end], start), nil
 }
 
 // find returns where the step leads from the value at i, or bad.
@@ -73,15 +69,15 @@ func (s *step) find(doc string, i int, strict bool) (start, end int, err error) 
 
 // sum adds up the values at p in the elements of the array at i. For the nil
 // Path it counts them.
-func (p Path) sum(doc string, i int, strict bool) (gjson.Result, error) {
-	total := gjson.Result{Type: gjson.Number}
+func (p Path) sum(doc string, i int, strict bool) (Value, error) {
+	total := Value{Kind: Number}
 	if at(doc, i) != '[' {
 		if skipValue(doc, i) == bad {
-			return gjson.Result{}, nil
+			return Value{}, nil
 		}
 		return total, nil
 	}
-	var unreadable gjson.Result
+	var unreadable Value
 	it := itemsAt(doc, i)
 	for it.next() {
 		if len(p) == 0 {
@@ -90,7 +86,7 @@ func (p Path) sum(doc string, i int, strict bool) (gjson.Result, error) {
 		}
 		term, err := p.find(doc[it.start:it.end], strict)
 		if err != nil {
-			return gjson.Result{}, err
+			return Value{}, err
 		}
 		if n, ok := quantity(term); ok {
 			total.Num = min(total.Num+n, math.MaxFloat64)
@@ -100,7 +96,7 @@ func (p Path) sum(doc string, i int, strict bool) (gjson.Result, error) {
 	}
 	switch {
 	case !it.whole:
-		return gjson.Result{}, nil
+		return Value{}, nil
 	case unreadable.Exists():
 		return unreadable, nil
 	}
@@ -108,30 +104,14 @@ func (p Path) sum(doc string, i int, strict bool) (gjson.Result, error) {
 }
 
 // quantity reads a term of a sum. APIs write large numbers as strings.
-func quantity(term gjson.Result) (n float64, ok bool) {
+func quantity(term Value) (n float64, ok bool) {
 	switch {
-	case term.Type == gjson.Number:
+	case term.Kind == Number:
 		n = term.Num
-	case term.Type == gjson.String && checkNumber(term.Str, 0) == len(term.Str):
-		n = term.Float()
+	case term.Kind == String && checkNumber(term.Str, 0) == len(term.Str):
+		n, _ = strconv.ParseFloat(term.Str, 64) // only the range can be wrong
 	case Text(term) != "":
 		return 0, false
 	}
 	return n, n >= 0
-}
-
-// Text returns a string's value, "" for null or nothing, and anything else as
-// it was written.
-func Text(r gjson.Result) string {
-	switch {
-	case r.Type == gjson.String:
-		return r.Str
-	case r.Type == gjson.Null:
-		return ""
-	case r.Raw != "":
-		return r.Raw
-	case r.Num < 1<<53 && r.Num == math.Trunc(r.Num):
-		return strconv.FormatInt(int64(r.Num), 10)
-	}
-	return strconv.FormatFloat(r.Num, 'f', -1, 64)
 }

@@ -6,6 +6,7 @@ type items struct {
 	doc        string
 	closer     byte
 	key        string // of the current member, as written between its quotes
+	keyStart   int    // at its opening quote
 	start, end int    // of the current value
 	count      int    // of the items so far
 	whole      bool   // the walk reached the closing bracket
@@ -35,13 +36,16 @@ func (it *items) next() bool {
 		if at(doc, colon) != ':' {
 			return false
 		}
-		it.key, i = doc[i+1:end-1], skipSpace(doc, colon+1)
+		it.key, it.keyStart, i = doc[i+1:end-1], i, skipSpace(doc, colon+1)
 	}
 	it.start, it.end = i, skipValue(doc, i)
 	it.count++
 	// Something must follow, or a number might have been cut short.
 	return it.end != bad && it.end < len(doc)
 }
+
+// value returns the current value of a walk whose text starts at offset.
+func (it *items) value(offset int) Value { return valueOf(it.doc[it.start:it.end], offset+it.start) }
 
 // skipValue returns the end of the value at i.
 func skipValue(doc string, i int) int {

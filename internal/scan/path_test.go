@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/tidwall/gjson"
 )
 
 func path(t testing.TB, text string) Path {
@@ -22,7 +20,7 @@ func path(t testing.TB, text string) Path {
 
 const absent = "(absent)"
 
-func show(r gjson.Result) string {
+func show(r Value) string {
 	if !r.Exists() {
 		return absent
 	}
@@ -118,6 +116,7 @@ func TestSet(t *testing.T) {
 		{doc: `{"\u0061":{"x":[]}}`, path: "a", want: `{"\u0061":7}`},
 		{doc: `{ }`, path: "a.b", want: `{"a":{"b":7} }`},
 		{doc: `{"x":1}`, path: `a"`, want: `{"x":1,"a\"":7}`},
+		{doc: `{}`, path: "é\n\\\\", want: `{"é\u000a\\":7}`},
 		{doc: `{"a":null}`, path: "a.b.c", want: `{"a":{"b":{"c":7}}}`},
 		{doc: `{"a":[1,{}]}`, path: "a.1.b", want: `{"a":[1,{"b":7}]}`},
 		{doc: `{"a":[1]}`, path: "a.1", err: ErrNoPlace},

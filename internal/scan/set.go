@@ -1,6 +1,6 @@
 package scan
 
-import "github.com/tidwall/gjson"
+import "encoding/hex"
 
 // Set returns a checked document with rawValue at p, and every other byte as it
 // was. It makes an object of each parent that is missing or null. It returns
@@ -32,7 +32,7 @@ func (p Path) create(doc string, i int, value string) (string, error) {
 		if p[n].each || p[n].index >= 0 && (n > 0 || !inObject) {
 			return "", ErrNoPlace
 		}
-		member = string(gjson.AppendJSONString(nil, p[n].name)) + ":" + value
+		member = quote(p[n].name) + ":" + value
 		value = "{" + member + "}"
 	}
 	if at(doc, i) == 'n' {
@@ -51,6 +51,21 @@ func (p Path) create(doc string, i int, value string) (string, error) {
 		member = "," + member
 	}
 	return doc[:it.end] + member + doc[it.end:], nil
+}
+
+func quote(name string) string {
+	text := []byte{'"'}
+	for _, c := range []byte(name) {
+		switch {
+		case c < ' ':
+			text = hex.AppendEncode(append(text, `\u00`...), []byte{c})
+		case c == '"' || c == '\\':
+			text = append(text, '\\', c)
+		default:
+			text = append(text, c)
+		}
+	}
+	return string(append(text, '"'))
 }
 
 func replace(doc string, i int, value string) (string, error) {

@@ -1,10 +1,6 @@
 package template
 
-import (
-	"github.com/tidwall/gjson"
-
-	"penstock/internal/scan"
-)
+import "penstock/internal/scan"
 
 // JSON is a JSON document whose strings are templates. A string that is exactly
 // one numeric variable becomes a number; when that has no value, the member or
@@ -22,34 +18,41 @@ func ParseJSON(doc string, resolve func(name string) (attributeIndex int, ok boo
 	if err := scan.Check(doc); err != nil {
 		return nil, err
 	}
-	return parseValue(gjson.Parse(doc), resolve)
+	return parseValue(scan.Parse(doc), resolve)
 }
 
 // MustParseJSON is ParseJSON for the program's own templates. It panics on an error.
 func MustParseJSON(doc string) *JSON { return must(ParseJSON(doc, nil)) }
 
-func parseValue(value gjson.Result, resolve func(string) (int, bool)) (j *JSON, err error) {
+func parseValue(value scan.Value, resolve func(string) (int, bool)) (j *JSON, err error) {
 	j = new(JSON)
-	switch {
-	case value.Type == gjson.String:
+	switch value.Kind {
+	case scan.String:
 		j.text, err = parseString(value.Str, resolve)
-		return j, err
-	case value.IsObject():
+	case scan.Object:
 		j.open, j.close = '{', '}'
-	case value.IsArray():
+		for key, member := range value.Members {
+			item, err := parseValue(member, resolve)
+			if err != nil {
+				return nil, err
+			}
+			if item.key, err = parseString(key.Str, resolve); err != nil {
+				return nil, err
+			}
+			j.items = append(j.items, item)
+		}
+	case scan.Array:
 		j.open, j.close = '[', ']'
+		for element := range value.Elements {
+			item, err := parseValue(element, resolve)
+			if err != nil {
+				return nil, err
+			}
+			j.items = append(j.items, item)
+		}
 	default:
 		j.raw = value.Raw
-		return j, nil
 	}
-	value.ForEach(func(key, value gjson.Result) bool {
-		var item *JSON
-		if item, err = parseValue(value, resolve); err == nil && j.open == '{' {
-			item.key, err = parseString(key.Str, resolve)
-		}
-		j.items = append(j.items, item)
-		return err == nil
-	})
 	return j, err
 }
 
