@@ -41,18 +41,25 @@ var engine = sync.OnceValue(func() wazero.Runtime {
 	return r
 })
 
-// diskCache drops what was compiled over a week ago, since each build of the
-// module adds tens of megabytes. Without it, compiling is only slower.
+// mostCached bounds the cache, where each build of a module takes tens of megabytes.
+const mostCached = 24
+
+// diskCache keeps the latest compilations. Without it, compiling is only slower.
 func diskCache() (wazero.CompilationCache, bool) {
 	if module.CacheDir() == "" {
 		return nil, false
 	}
 	dir := filepath.Join(module.CacheDir(), "compiled")
 	files, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
+	written := map[string]time.Time{}
 	for _, file := range files {
-		if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) > 7*24*time.Hour {
-			_ = os.Remove(file)
+		if info, err := os.Stat(file); err == nil {
+			written[file] = info.ModTime()
 		}
+	}
+	slices.SortFunc(files, func(a, b string) int { return written[b].Compare(written[a]) })
+	for _, old := range files[min(len(files), mostCached):] {
+		_ = os.Remove(old)
 	}
 	cache, err := wazero.NewCompilationCacheWithDir(dir)
 	return cache, err == nil

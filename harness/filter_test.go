@@ -166,6 +166,34 @@ func TestTwoPoliciesInOneVM(t *testing.T) {
 	})
 }
 
+// A lookup's answer frees more streams than one callback can answer, and the
+// bodies and trailers that waited meanwhile arrive whole.
+func TestACrowdWaitsForOneLookup(t *testing.T) {
+	config := Config{
+		Policy: []byte(`{"name": "api", "attributes": {"key": "header:x-api-key"},
+			"directory": {"key": "key", "lookup": {"cluster": "api", "path": "/me"}},
+			"operations": {"name": "bulk", "match": "POST /", "cost": {"points": {"from": "body:n"}}},
+			"limits": {"name": "key", "per": "key", "limit": 600, "window": "1h"}}`),
+		Clusters: map[string]http.Handler{"api": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") })},
+	}
+	filtered(t, config, func(t *testing.T, p *Proxy) {
+		p.SetFate("api", Held)
+		crowd := make([]*Stream, 1000)
+		for i := range crowd {
+			crowd[i] = post(p, "x-api-key: ann")
+			crowd[i].Client().Write([]byte(`{"n":2}`), false)
+			crowd[i].Client().WriteTrailers(orders("sum: 2"))
+		}
+		p.SetFate("api", Answered)
+		p.config.Clock.Advance(time.Second)
+		outcomes := map[string]int{}
+		for _, s := range crowd {
+			outcomes[fmt.Sprint(answer(s).Response().Status, string(s.Received().Body))]++
+		}
+		equal(t, "outcomes", fmt.Sprint(outcomes), `map[200{"n":2}:300 429:700]`)
+	})
+}
+
 // free counts a caller's slots by taking them, on one worker.
 func free(p *Proxy, worker int) (n int) {
 	for range 3 {

@@ -29,7 +29,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	for {
 		n, err := r.Body.Read(chunk)
 		if n > 0 {
-			w.Write(chunk[:n])
+			_, _ = w.Write(chunk[:n])
 			w.(http.Flusher).Flush()
 		}
 		if err != nil {
@@ -49,7 +49,7 @@ func TestHandlerStreamsBothWays(t *testing.T) {
 
 	const large = 5 << 20 // more than the proxy holds
 	go func() {
-		upload.Write(make([]byte, large))
+		_, _ = upload.Write(make([]byte, large))
 		upload.Close()
 	}()
 	equal(t, "the rest", must(io.Copy(io.Discard, lines)), large)
@@ -71,8 +71,8 @@ func TestHandlerBreaksWithTheStream(t *testing.T) {
 		if r.URL.Path == "/down" {
 			panic(http.ErrAbortHandler)
 		}
-		io.WriteString(w, "abc")
-		io.WriteString(w, "de")
+		fmt.Fprint(w, "abc")
+		fmt.Fprint(w, "de")
 		<-r.Context().Done()
 	})
 	body, err := io.ReadAll(must(http.Get(server.URL + "/download")).Body)
@@ -84,7 +84,7 @@ func TestHandlerBreaksWithTheStream(t *testing.T) {
 func TestHandlerPassesTrailers(t *testing.T) {
 	_, server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Trailer", "Announced")
-		io.WriteString(w, "hi")
+		fmt.Fprint(w, "hi")
 		w.Header().Set("Announced", "1")
 		w.Header().Set(http.TrailerPrefix+"Late", "2")
 	})
@@ -100,8 +100,8 @@ func TestHandlerHoldsASlotForAnUpgradedConnection(t *testing.T) {
 			panic(err)
 		}
 		defer conn.Close()
-		io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: echo\r\n\r\n")
-		io.Copy(conn, conn)
+		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: echo\r\n\r\n")
+		_, _ = io.Copy(conn, conn)
 	})
 	request := must(http.NewRequest(http.MethodGet, server.URL, nil))
 	request.Header = orders("connection: upgrade", "upgrade: echo")

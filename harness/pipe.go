@@ -39,6 +39,7 @@ type pipe struct {
 	visible        *[]byte // the body that host calls act on
 	held           []byte
 	heldBody       bool // even if it has no bytes
+	replaying      bool // what came while it was blocked
 	edited         bool // the filter has changed the body
 	abandoned      bool // the filter gets no more callbacks
 
@@ -157,9 +158,14 @@ func (p *pipe) writeTrailers(h headers) {
 
 func (p *pipe) showTrailers() {
 	action, live := p.notify(onRequestTrailers, len(p.trailers), false)
-	if p.flow = paused; live && action == types.ActionContinue {
-		p.release()
+	if p.flow = paused; !live || action != types.ActionContinue || p.out.Ended {
+		return
 	}
+	if p.replaying && len(p.held) > 0 {
+		p.held = nil
+		p.stream.worker.proxy.mistake(fmt.Errorf("the filter let replayed trailers pass a held %s body, which drops it", p))
+	}
+	p.release()
 }
 
 // resume is the filter's continue_stream.
@@ -168,6 +174,11 @@ func (p *pipe) resume() {
 	case p.abandoned:
 	case p.flow == flowing:
 		p.stream.worker.proxy.mistake(fmt.Errorf("the filter resumed a %s that was not paused", p))
+	case p.flow == paused && p.replaying && p.trailers != nil:
+		p.showBody(nil, false) // Envoy starts the replay again
+		if !p.out.Ended && !p.abandoned {
+			p.showTrailers()
+		}
 	case p.flow == paused:
 		p.release()
 	default:
@@ -185,6 +196,8 @@ func (p *pipe) unblock() {
 	end := p.ended && trailers == nil
 	p.held, p.heldBody, p.trailers, p.ended = nil, false, nil, false
 	p.release()
+	p.replaying = true
+	defer func() { p.replaying = false }()
 	if hasBody {
 		p.writeBody(chunk, end)
 	}

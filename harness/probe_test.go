@@ -2,6 +2,7 @@ package harness
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -17,8 +18,11 @@ import (
 const probePackage = "./internal/probe/wasm"
 
 var (
-	probeModule = sync.OnceValues(func() ([]byte, error) { return module.Build(probePackage) })
-	newYear     = time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
+	probeModule = sync.OnceValues(func() ([]byte, error) {
+		must(os.ReadDir("../internal/hostcall")) // so that go test runs these again when it changes
+		return module.Build(probePackage)
+	})
+	newYear = time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC)
 )
 
 // probed runs a test against the probe, natively and as a module.

@@ -1,7 +1,7 @@
 package harness
 
 import (
-	"io"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -15,9 +15,9 @@ func TestCalls(t *testing.T) {
 	clusters := map[string]http.Handler{
 		"api": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			served++
-			io.WriteString(w, "hi")
+			fmt.Fprint(w, "hi")
 		}),
-		"wordy": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write(make([]byte, 31)) }),
+		"wordy": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 31)) }),
 	}
 	probed(t, Config{Clusters: clusters}, func(t *testing.T, p *Proxy) {
 		for fate, want := range map[Fate]struct {
@@ -55,6 +55,18 @@ func TestCalls(t *testing.T) {
 		p.config.Clock.Advance(time.Second)
 		p.SetFate("api", Answered)
 		equal(t, "served after its timeout", served, 1)
+	})
+}
+
+func TestContinuingOnReplayedTrailersDropsAHeldBody(t *testing.T) {
+	probed(t, Config{Clusters: map[string]http.Handler{"api": http.NotFoundHandler()}}, func(t *testing.T, p *Proxy) {
+		p.SetFate("api", Held)
+		s := post(p, "on-request-headers: call api", "on-request-body: pause")
+		s.Client().Write([]byte("abc"), false)
+		s.Client().WriteTrailers(orders("sum: 6"))
+		p.SetFate("api", Answered)
+		equal(t, "body", string(s.Received().Body), "")
+		blamed(t, p, "drops it")
 	})
 }
 

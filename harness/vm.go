@@ -2,6 +2,7 @@ package harness
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -60,6 +61,7 @@ type vm struct {
 	failed   bool
 	reloadAt time.Duration
 
+	depth             int // of nested callbacks
 	lastID, lastToken uint32
 	roots             map[uint32]*root
 	streams           map[uint32]*Stream
@@ -76,6 +78,11 @@ type vm struct {
 
 // stopped is the result of a callback that sent a reply, or whose VM is dead.
 const stopped types.Action = 3
+
+// maxDepth is how deep callbacks can nest. Envoy starts on the next action that
+// was put off from inside the callbacks that the last one causes, and V8's
+// stack overflows at about 300.
+const maxDepth = 256
 
 func startVM(w *worker, code *code) (*vm, error) {
 	v := &vm{worker: w, proxy: w.proxy, code: code, roots: map[uint32]*root{}, streams: map[uint32]*Stream{}}
@@ -96,9 +103,14 @@ func (v *vm) callback(e event, id, n uint32, end bool) types.Action {
 	if v.failed {
 		return stopped
 	}
+	v.depth++
+	defer func() { v.depth-- }()
 	v.proxy.callbacks.Add(1)
 	v.running, v.event, v.subject, v.said = true, e, id, nil
 	result, err := v.guest.call(e, id, n, end)
+	if err == nil && v.depth > maxDepth {
+		err = errors.New("too many replies or resumptions from one callback overflow the stack")
+	}
 	if v.replied {
 		result = uint32(stopped)
 	}

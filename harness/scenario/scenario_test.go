@@ -97,7 +97,7 @@ func TestEveryExpectationCanFail(t *testing.T) {
 }
 
 func TestBodiesKeepTheirSpelling(t *testing.T) {
-	err := play(header + `
+	err := play("start: 2027-01-01 00:00:00Z\n" + header + `
 - &first
   send: POST /
   body: &body {z: 12345678901234567890, a: "1", when: 2027-01-01, <: [yes, null]}

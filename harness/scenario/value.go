@@ -54,22 +54,26 @@ func (s *status) UnmarshalYAML(n *yaml.Node) error { return decodeInt(n, s, 200,
 type duration time.Duration
 
 func (d *duration) UnmarshalYAML(n *yaml.Node) error {
-	text, scale := n.Value, time.Duration(1)
+	text, scale := n.Value, int64(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
 		text, scale = days+"h", 24
 	}
 	value, err := time.ParseDuration(text)
-	if err != nil || value <= 0 || value > maxWait/scale {
+	if err != nil || value <= 0 || int64(value) > int64(maxWait)/scale {
 		return invalid(n, "a duration such as 250ms, 19s or 30d, of up to ten years")
 	}
-	*d = duration(value * scale)
+	*d = duration(int64(value) * scale)
 	return nil
 }
 
 type instant struct{ time.Time }
 
 func (i *instant) UnmarshalYAML(n *yaml.Node) error {
-	if n.Decode(&i.Time) != nil || i.Year() < 1971 || i.Year() > 2199 {
+	err := n.Decode(&i.Time)
+	if err != nil { // RFC 3339 allows a space for the T
+		err = i.UnmarshalText([]byte(strings.Replace(n.Value, " ", "T", 1)))
+	}
+	if err != nil || i.Year() < 1971 || i.Year() > 2199 {
 		return invalid(n, "a time such as 2027-01-31T12:00:00Z, from 1971 to 2199")
 	}
 	return nil

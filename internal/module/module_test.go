@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	_ "penstock/filter" // so that go test runs these again when the module changes
 )
 
 func theModule(t *testing.T) []byte {
