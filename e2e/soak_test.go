@@ -1,0 +1,185 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"penstock/e2e/rig"
+)
+
+var (
+	soakRequests = flag.Int("soak.requests", 10_000_000, "with -soak, how many mixed requests to send to each Envoy")
+	soakTime     = flag.Duration("soak.time", time.Hour, "with -soak, send fewer where they would take longer than this")
+)
+
+// orgLimit is the only limit that refuses, and every call costs it one point.
+// So what it admits does not depend on the order in which calls arrive.
+const orgLimit = 150
+
+// lane is one way of keeping the counts, on a listener of its own.
+type lane struct {
+	name, window string
+	ledger       bool
+	slack        int
+
+	*proxy
+	reloads int
+	total   tally
+}
+
+// policy is the same contract each time, with its limits in another order.
+func (l *lane) policy() string {
+	rate := fmt.Sprintf(`"window": %q, "unless": {"operation": "usage"}`, l.window)
+	slots, ledger := `"concurrent": 10000, "unless": {"operation": "usage"}`, ""
+	if l.ledger {
+		ledger = `"ledger": {"cluster": "ledger", "token_env": "PENSTOCK_TOKEN", "on_failure": "refuse", "timeout": "25s"},`
+	}
+	if l.slack > 0 {
+		rate += fmt.Sprintf(`, "slack": %d`, l.slack)
+		slots += `, "local": true`
+	}
+	limits := []string{
+		fmt.Sprintf(`{"name": "org", "per": "org", "limit": %d, %s, "overrides": {"when": {"org": "quitters"}, "limit": "unlimited"}}`, orgLimit, rate),
+		`{"name": "key", "per": "key", "limit": 1000000, "refund": "5xx", ` + rate + `}`,
+		`{"name": "records", "per": "key", "counts": "records", "limit": 1000000, ` + rate + `}`,
+		`{"name": "slots", ` + slots + `}`,
+	}
+	turn := l.reloads % len(limits)
+	return fmt.Sprintf(`{"name": %q, "memory_mb": 4, %s
+		"attributes": {"key": "header:x-api-key", "org": "directory:org", "ip": {"from": "header:x-forwarded-for", "hops": 2}},
+		"directory": {"key": "key", "lookup": {"cluster": "directory", "path": "/me", "timeout": "25s", "max_misses": 1000000}},
+		"operations": [
+			{"name": "usage", "match": "GET /usage", "respond": "usage"},
+			{"name": "thing", "match": "GET /things/{id}"},
+			{"name": "list", "match": "GET /things", "cost": {"records": {"from": "response_body:data.#", "default": 100}}},
+			{"name": "bulk", "match": "POST /bulk", "cost": {"records": {"from": "body:records.#"}}}],
+		"limits": [%s]}`, l.name, ledger, strings.Join(slices.Concat(limits[turn:], limits[:turn]), ","))
+}
+
+// soakAPI is the upstream, and its directory, in which key ORG.N belongs to ORG.
+func soakAPI(w http.ResponseWriter, r *http.Request) {
+	switch r.URL.Path {
+	case "/me":
+		org, _, known := strings.Cut(r.Header.Get("X-Api-Key"), ".")
+		if !known {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprintf(w, `{"org": %q}`, org)
+	case "/things":
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"data": [1, 2, 3, 4, 5]}`)
+	case "/broken":
+		w.WriteHeader(http.StatusBadGateway)
+	case "/endless":
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	default:
+		ok(w, r)
+	}
+}
+
+// Each round brings new callers, and reloads a policy in the midst of their calls.
+func TestSoakMixedTraffic(t *testing.T) {
+	rounds, requests, workers := 6, 6000, 4
+	if *soak {
+		rounds, requests, workers = 200, *soakRequests, 2
+	}
+	eachWithWorkers(t, workers, func(t *testing.T, e *envoy) {
+		lanes := serveLanes(t, e)
+		load := newTraffic(t, lanes)
+		start, cpu := time.Now(), e.CPU()
+		var memory []int64
+		for round := range rounds {
+			goal, end := requests*(round+1)/rounds, start.Add(*soakTime*time.Duration(round+1)/time.Duration(rounds))
+			visits := load.run(goal, end, lanes[round%len(lanes)].reloadAnew)
+			for _, l := range lanes {
+				l.awaitRest()
+			}
+			for _, v := range visits {
+				v.audit()
+			}
+			if t.Failed() {
+				t.Fatalf("in round %d, after %d requests", round, load.sent)
+			}
+			e.Clock.Set(e.Clock.Now().Add(time.Minute)) // so that records lapse
+			if memory = append(memory, e.Memory()); (round+1)%10 == 0 {
+				t.Logf("%3d reloads, %8d requests, %5.0f s: Envoy has %d KiB, and a heap of %d KiB",
+					round+1, load.sent, time.Since(start).Seconds(), memory[round]>>10, must(e.Heap())(t)>>10)
+			}
+		}
+		for _, l := range lanes {
+			l.checkMetrics()
+		}
+		t.Logf("%d requests, for %v of Envoy's CPU each", load.sent, (e.CPU()-cpu)/time.Duration(load.sent))
+		if warm, last := slices.Max(memory[:rounds/2]), memory[rounds-1]; last > warm+16*mebibyte {
+			t.Errorf("Envoy grew from %d to %d MiB in the second half", warm/mebibyte, last/mebibyte)
+		}
+	})
+}
+
+func serveLanes(t *testing.T, e *envoy) []*lane {
+	api := upstream(t, soakAPI)
+	clusters := map[string]rig.Cluster{"directory": {Address: api}, "ledger": {Address: startLedger(t, inFile(t), nil).address}}
+	lanes := []*lane{
+		{name: "local", window: "1m"},
+		{name: "exact", window: "month", ledger: true},
+		{name: "slack", window: "month", ledger: true, slack: 10},
+	}
+	for _, l := range lanes {
+		plugin := rig.Plugin{Policy: l.policy(), Env: map[string]string{"PENSTOCK_TOKEN": proxyToken}}
+		l.proxy = e.listen(t, rig.Listener{Plugins: []rig.Plugin{plugin}, Upstream: api, Clusters: clusters})
+	}
+	return lanes
+}
+
+func (l *lane) reloadAnew() {
+	l.reloads++
+	l.reload(l.policy())
+}
+
+// usedBy asks what a caller has used of each limit.
+func (p *proxy) usedBy(caller headers) map[string]int {
+	used := map[string]int{}
+	for _, limit := range p.expect(200, request{path: "/usage", headers: caller}).json("limits").Array() {
+		used[limit.Get("name").Str] = int(limit.Get("used").Int())
+	}
+	return used
+}
+
+// awaitRest waits until no stream and no slot is left. A leaked slot must show
+// now, or it would come back when a reload ends its holder.
+func (l *lane) awaitRest() {
+	check(l.t, l.AwaitIdle(0))
+	eventually(l.t, patience, func() error {
+		l.total.admitted++
+		if held, listed := l.usedBy(nil)["slots"]; held != 0 || !listed {
+			return fmt.Errorf("%s: %d slots are held (listed: %t), with no request in flight", l.name, held, listed)
+		}
+		return nil
+	})
+}
+
+func (l *lane) checkMetrics() {
+	want := l.total
+	l.t.Logf("%s: %+v", l.name, want)
+	// A client that quits may be gone before its verdict.
+	if got := int(l.counter("admitted")); got < want.admitted || got > want.admitted+want.quit {
+		l.t.Errorf("%s: counted %d admitted, want %d and at most %d that quit", l.name, got, want.admitted, want.quit)
+	}
+	for name, want := range map[string]int{
+		"refused": want.refused + want.invalid, "limit.org.refused": want.refused,
+		"full": 0, "directory.failed": 0, "ledger.failed": 0,
+	} {
+		if got := int(l.counter(name)); got != want {
+			l.t.Errorf("%s: %s is %d, want %d", l.name, name, got, want)
+		}
+	}
+}
