@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"penstock/e2e/rig"
+	fleets "penstock/internal/fleet"
 )
 
 var (
@@ -155,10 +156,10 @@ func (p *proxy) usedBy(caller headers) map[string]int {
 }
 
 // awaitRest waits until no stream and no slot is left. A leaked slot must show
-// now, or it would come back when a reload ends its holder.
+// now, or it would come back when a reload ends its holder or its lease runs out.
 func (l *lane) awaitRest() {
 	check(l.t, l.AwaitIdle(0))
-	eventually(l.t, patience, func() error {
+	eventually(l.t, fleets.Lease*time.Millisecond*2/3, func() error {
 		l.total.admitted++
 		if held, listed := l.usedBy(nil)["slots"]; held != 0 || !listed {
 			return fmt.Errorf("%s: %d slots are held (listed: %t), with no request in flight", l.name, held, listed)

@@ -47,15 +47,14 @@ func (c *Client) answered(l *line, a host.Answer) {
 		c.send(l, o)
 	default:
 		o.free()
-		c.swept -= beat // there may be more
-		c.adopt(c.host.Uptime())
+		c.sweep() // there may be more
 	}
 }
 
 // acknowledge is the point from which a reply counts as heard. It fails if
 // another worker has taken the outbox, and so will have the reply taken back.
 func (o *outbox) acknowledge(m *Message) bool {
-	if o.heard = m.Number; len(m.Reports) > 0 {
+	if o.heard, o.freed = m.Number, nil; len(m.Reports) > 0 {
 		o.acked = m.Reports[len(m.Reports)-1].Serial
 	}
 	return o.save()

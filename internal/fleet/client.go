@@ -153,8 +153,16 @@ func (c *Client) Tick() {
 }
 
 // Close leaves what is still owed to the other workers, without their having
-// to wait for this one's silence.
+// to wait for this one's silence. Its streams have ended, but the ledger may
+// not have heard that their slots are free.
 func (c *Client) Close() {
+	if c.own.sending != nil {
+		c.slots.doubt(&c.own.message)
+	}
+	if freed := c.slots.tell(nil); len(freed) > 0 {
+		o := c.outbox()
+		o.holder, o.freed = c.slots.holder, freed
+	}
 	for _, l := range [...]*line{&c.own, &c.orphan} {
 		if l.outbox != nil {
 			l.outbox.leave()

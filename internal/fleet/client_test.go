@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"testing"
 
+	"penstock/internal/fleet"
 	"penstock/internal/ledger/event"
 	"penstock/limiter"
 )
@@ -255,4 +256,19 @@ func TestSlackAndRepeatedRefusalsAllocateNothing(t *testing.T) {
 			t.Errorf("outcome %v: %v allocations a request", want, allocations)
 		}
 	}
+}
+
+// The worker closes with a message in flight, so it cannot send the release.
+func TestAReloadFreesTheSlotsOfEndedRequests(t *testing.T) {
+	w, a, b := pair()
+	l := slots(2)
+	first, second := a.decide(l), a.request(org, 1, l)
+	second.take()
+	first.end(asPaid)
+	second.end(asPaid)
+	a.client.Close()
+	a.dead = true
+	a.start(0)
+	w.wait(2 * fleet.TickPeriod.Milliseconds())
+	b.admits(t, 2, 3, l)
 }

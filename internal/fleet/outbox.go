@@ -6,6 +6,7 @@ import (
 
 	"penstock/internal/host"
 	"penstock/internal/wire"
+	"penstock/limiter"
 )
 
 // An outbox's owner renews its claim every beat, and loses it after a silence.
@@ -36,6 +37,10 @@ type header struct {
 	sender        [16]byte
 	number, heard int64 // as in a Message
 	sent, acked   int64 // the last serials that were
+
+	// freed are the slots that the ledger may still count for a holder that has closed.
+	holder limiter.Holder
+	freed  []Hold
 }
 
 func (h *header) code(c *wire.Codec) {
@@ -44,10 +49,13 @@ func (h *header) code(c *wire.Codec) {
 	for _, v := range [...]*int64{&h.until, &h.number, &h.heard, &h.sent, &h.acked} {
 		Number(c, v)
 	}
+	wire.Int(c, &h.holder, math.MaxUint64)
+	wire.List(c, &h.freed, maxHolds, (*Hold).code)
 }
 
 // claim takes the first outbox whose owner has fallen silent. If orphansOnly it
-// may return nil. Otherwise one that is free, or new, will do as well.
+// may return nil. Otherwise one that is free, or new, will do as well, but
+// not one with freed slots, since a message speaks for one holder.
 func (c *Client) claim(orphansOnly bool) *outbox {
 	o, uptime := outbox{host: c.host}, c.host.Uptime()
 	for n := 0; ; n++ {
@@ -56,7 +64,7 @@ func (c *Client) claim(orphansOnly bool) *outbox {
 		if version == host.Absent && orphansOnly {
 			return nil
 		}
-		if h.until > uptime || h.owner == 0 && orphansOnly {
+		if h.until > uptime || h.owner == 0 && orphansOnly || len(h.freed) > 0 && !orphansOnly {
 			continue
 		}
 		if version == host.Absent {
@@ -92,6 +100,12 @@ func (c *Client) adopt(uptime int64) {
 	if l.outbox != nil && l.sending == nil {
 		c.send(l, l.outbox)
 	}
+}
+
+// sweep adopts without waiting for the next beat.
+func (c *Client) sweep() {
+	c.swept -= beat
+	c.adopt(c.host.Uptime())
 }
 
 // keep renews the claim if it is time, and reports whether it stands.

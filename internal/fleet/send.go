@@ -81,6 +81,8 @@ func (c *Client) send(l *line, o *outbox) {
 		m.Holds = c.slots.tell(m.Holds)
 		c.due = len(m.Reports) < len(o.entries) || len(c.slots.changed) > 0
 		asked = c.board(l)
+	} else if len(o.freed) > 0 {
+		m.Holder, m.Holds = o.holder, append(m.Holds, o.freed...)
 	}
 	if c.down || l != &c.own {
 		timeout = max(timeout, probeTimeout)
@@ -173,6 +175,7 @@ func (c *Client) askAgain(w waiter) {
 	if c.pausing = append(c.pausing, w); len(c.pausing) > 1 {
 		return
 	}
+	c.sweep() // the slot may be one that a closed worker has freed
 	pause := Message{Pause: true}
 	if c.call(pause.Append(nil), Pause+c.ledger.Timeout, c.paused) != nil {
 		c.queue, c.pausing = append(c.queue, w), c.pausing[:0]
