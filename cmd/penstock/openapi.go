@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -59,7 +58,7 @@ References to files in the specification's folder are followed; nothing is fetch
 			}
 		}
 		if policy, err = openapi.Import(spec, folder, policy, *options); err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
+			return openapi.InFile(args[0], err)
 		}
 		return writeOutput(cmd, *output, policy)
 	}
@@ -88,7 +87,7 @@ func exportOpenAPI() *cobra.Command {
 			return err
 		}
 		if spec, err = openapi.Export(spec, loaded.Policy, *options); err != nil {
-			return fmt.Errorf("%s: %w", args[1], err)
+			return openapi.InFile(args[1], err)
 		}
 		return writeOutput(cmd, *output, spec)
 	}

@@ -17,7 +17,7 @@ func Export(specification []byte, policy *config.Policy, o Options) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	e := &exporter{Options: o, policy: policy, spec: newFiles(file.Value, nil), started: map[string]bool{}}
+	e := &exporter{Options: o, policy: policy, spec: newFiles(file.Value, nil), own: map[string]document.Value{}}
 	ops, err := operations(e.spec, o)
 	if err != nil {
 		return nil, err
@@ -38,15 +38,14 @@ func Export(specification []byte, policy *config.Policy, o Options) ([]byte, err
 	return file.Close()
 }
 
-// ownResponse and a status name a component that Export writes.
-const ownResponse = "RateLimited"
+// ownPrefix and a status name a component that Export writes.
+const ownPrefix = "RateLimited"
 
 type exporter struct {
 	Options
 	policy *config.Policy
 	spec   *files
-
-	started map[string]bool // the responses of ours that this export has begun
+	own    map[string]document.Value // the responses that this export has written
 }
 
 func (e *exporter) exempt(op operation) bool {
@@ -81,7 +80,7 @@ func (e *exporter) describe(op operation) {
 	}
 	headers := admitted(e.policy, limits)
 	for status, response := range op.Get("responses").Members() {
-		if !strings.HasPrefix(status, "x-") && !response.Equal(reference("responses", ownResponse+status)) {
+		if !strings.HasPrefix(status, "x-") && !response.Equal(reference("responses", ownPrefix+status)) {
 			e.addHeaders(op, response, headers)
 		}
 	}
@@ -169,18 +168,24 @@ func hasHeader(response document.Value, name string) bool {
 func (e *exporter) addRefusal(op operation, l *config.Limit) {
 	sample := refusal(e.policy, l)
 	status := strconv.Itoa(sample.status)
-	component := ownResponse + status
+	component := ownPrefix + status
 	ours, response := reference("responses", component), op.Get("responses", status)
 	if !response.Exists() || response.Equal(ours) {
 		op.Object("responses").Set(status, ours)
-		if components := e.spec.root.Object("components", "responses"); !e.started[component] {
-			e.started[component] = true // afresh, since the policy may have changed
-			components.Set(component, document.Of(map[string]string{"description": "A rate limit or quota refused the request."}))
-		}
-		response = e.spec.root.Get("components", "responses", component)
+		response = e.ownResponse(component)
 		sample.addContent(response, l)
 	}
 	e.addHeaders(op, response, sample.headers)
+}
+
+// ownResponse starts a component afresh in each export, since the policy may have changed.
+func (e *exporter) ownResponse(name string) document.Value {
+	if !e.own[name].Exists() {
+		components := e.spec.root.Object("components", "responses")
+		components.Set(name, document.Of(map[string]string{"description": "A rate limit or quota refused the request."}))
+		e.own[name] = components.Get(name)
+	}
+	return e.own[name]
 }
 
 func reference(kind, name string) document.Value {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"penstock/internal/document"
 	"penstock/internal/match"
 	"penstock/internal/policyfile"
+	"penstock/limiter"
 )
 
 // Import returns a new policy for a specification, as JSON. Given the text of
@@ -30,8 +32,8 @@ func Import(specification []byte, folder fs.FS, into []byte, o Options) ([]byte,
 	if ops, err = distinct(ops, o); err != nil {
 		return nil, err
 	}
-	if err := checkCosts(ops, o); err != nil {
-		return nil, err
+	if !slices.ContainsFunc(ops, func(op operation) bool { return op.cost.Exists() }) {
+		o.notef("no operation has %s, so none is given a cost; --cost names another extension", o.Cost)
 	}
 	if into == nil {
 		if into, err = starter(spec, ops, o); err != nil {
@@ -64,25 +66,6 @@ func distinct(ops []operation, o Options) ([]operation, error) {
 	return kept, nil
 }
 
-// checkCosts finds a misspelt cost while it can still be named by its route.
-func checkCosts(ops []operation, o Options) error {
-	var faults []error
-	priced := false
-	for _, op := range ops {
-		if !op.cost.Exists() {
-			continue
-		}
-		priced = true
-		if _, err := strconv.ParseUint(string(op.cost.JSON()), 10, 63); err != nil && !op.cost.IsObject() {
-			faults = append(faults, fmt.Errorf("%q: %s is %s; write a whole number without quotes, or amounts by meter", op, o.Cost, op.cost.JSON()))
-		}
-	}
-	if !priced {
-		o.notef("no operation has %s, so none is given a cost; --cost names another extension", o.Cost)
-	}
-	return errors.Join(faults...)
-}
-
 // starter is a policy with no operations yet, and limits to begin with.
 func starter(spec *files, ops []operation, o Options) ([]byte, error) {
 	key, err := credentials(spec, ops)
@@ -91,8 +74,8 @@ func starter(spec *files, ops []operation, o Options) ([]byte, error) {
 	}
 	perMinute := int64(600)
 	for _, op := range ops {
-		points, _ := strconv.ParseInt(meters(op.cost).Get("points").String(), 10, 64) // 0 unless it is fixed
-		perMinute = max(perMinute, points)
+		points, _ := strconv.ParseFloat(meters(op.cost).Get("points").String(), 64) // 0 unless it is fixed
+		perMinute = max(perMinute, int64(min(points, limiter.Max)))
 	}
 	file := config.File{Name: cmp.Or(slug(strings.ToLower(spec.root.Get("info", "title").String())), "api")}
 	// Nothing here checks a key, so only this limit holds a caller who invents them.

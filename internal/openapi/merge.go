@@ -21,13 +21,14 @@ type merger struct {
 
 	specified map[string]bool // the routes of ops
 	names     map[string]int  // the policy's operations; -1 for those added
+	repeats   map[string]int  // the numbers tried after each name
 	priced    [][]operation   // for each of the policy's operations, those that it prices
 }
 
 func newMerger(policy *config.Policy, file document.Value, ops []operation, o Options) *merger {
 	m := &merger{
 		Options: o, policy: policy, file: file, written: file.Get("operations").Items(), ops: ops,
-		specified: map[string]bool{}, names: map[string]int{}, priced: make([][]operation, len(policy.Operations)),
+		specified: map[string]bool{}, names: map[string]int{}, repeats: map[string]int{}, priced: make([][]operation, len(policy.Operations)),
 	}
 	for _, op := range ops {
 		for _, p := range op.patterns {
@@ -130,12 +131,12 @@ func (m *merger) add(op operation) {
 }
 
 func (m *merger) unique(name string) string {
-	candidate := name
-	for n := 2; ; n++ {
+	for candidate := name; ; {
 		if _, taken := m.names[candidate]; !taken {
 			return candidate
 		}
-		candidate = fmt.Sprint(name, "-", n)
+		m.repeats[name]++
+		candidate = fmt.Sprint(name, "-", m.repeats[name]+1)
 	}
 }
 

@@ -52,8 +52,8 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	const spec = `paths: {/a: {get: {operationId: getHTTPRoutes}, put: {operationId: get/http routes}, post: {operationId: создать}, delete: {operationId: removeIDs}}}`
-	if got, want := imported(spec, "", "operations.#.name"), `["get-http-routes","get-http-routes-2","post-a","remove-ids"]`; got != want {
+	const spec = `paths: {/a: {get: {operationId: getHTTPRoutes}, put: {operationId: get/http routes}, post: {operationId: создать}, delete: {operationId: removeIDs}, patch: {operationId: créerÉtat}}}`
+	if got, want := imported(spec, "", "operations.#.name"), `["get-http-routes","get-http-routes-2","post-a","remove-ids","creer-etat"]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -130,8 +130,8 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		"{/a: {$ref: '#/paths/~1a'}}":                     "leads in a circle",
 		"{/a: {$ref: '#/nothing'}}":                       "leads nowhere",
 		"{/a: {get: 5}}":                                  "get is not an object",
-		"{/a: {get: {x-cost: '5'}}}":                      `"GET /a": x-cost is "5"; write a whole number`,
-		"{/a: {get: {x-cost: -1}}}":                       "x-cost is -1",
+		"{/a: {get: {x-cost: '5'}}}":                      `"GET /a" cost: found "5"`,
+		"{/a: {get: {x-cost: -1}}}":                       `"GET /a" cost`,
 		"{/a: {get: {x-cost: 2}}, '/a?b': {get: {}}}":     "one route with two costs",
 		"{'/a/*': {get: {x-cost: 2}}}":                    "not a wildcard",
 		"{/a: {get: {x-cost: {points: {from: nobody}}}}}": `"GET /a" cost.points.from`,

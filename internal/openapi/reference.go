@@ -1,14 +1,17 @@
 package openapi
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/url"
 	"path"
 	"strings"
 
 	"penstock/internal/document"
+	"penstock/internal/policyfile"
 	"penstock/internal/textfile"
 )
 
@@ -28,10 +31,12 @@ type files struct {
 	root   located
 	folder fs.FS // nil if no other file may be read
 	read   map[string]document.Value
+	// indexes keeps thousands of references into one object from each searching it.
+	indexes map[document.Value]map[string]document.Value
 }
 
 func newFiles(root document.Value, folder fs.FS) *files {
-	return &files{located{Value: root}, folder, map[string]document.Value{"": root}}
+	return &files{located{Value: root}, folder, map[string]document.Value{"": root}, map[document.Value]map[string]document.Value{}}
 }
 
 // resolve follows $ref until it reaches a value that has none.
@@ -66,15 +71,34 @@ func (f *files) follow(file, ref string) (located, error) {
 	}
 	value, err := f.open(file)
 	if err != nil {
-		return located{}, fmt.Errorf("%s: %w", file, err)
+		return located{}, InFile(file, err)
 	}
 	for _, token := range strings.Split(u.Fragment, "/")[1:] {
-		value = value.Get(unescapeToken.Replace(token))
+		value = f.member(value, unescapeToken.Replace(token))
 	}
 	if !value.Exists() {
 		return located{}, fmt.Errorf("the reference %q leads nowhere", ref)
 	}
 	return located{value, file}, nil
+}
+
+func (f *files) member(object document.Value, key string) document.Value {
+	if f.indexes[object] == nil {
+		f.indexes[object] = maps.Collect(object.Members())
+	}
+	return f.indexes[object][key]
+}
+
+// InFile puts a file's name before an error that is about it.
+func InFile(name string, err error) error {
+	faults, ok := errors.AsType[policyfile.Faults](err)
+	if !ok || faults[0].File != "" {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	for i := range faults {
+		faults[i].File = name
+	}
+	return faults
 }
 
 // unescapeToken undoes RFC 6901's escapes.

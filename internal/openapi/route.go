@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"penstock/internal/document"
 	"penstock/internal/match"
 )
@@ -97,6 +99,7 @@ func nameParameters(path string) string {
 
 var (
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z]{2})`)
+	accent    = regexp.MustCompile(`\p{Mn}`)
 	notInName = regexp.MustCompile(`[^a-z0-9_]+`)
 )
 
@@ -105,6 +108,7 @@ const maxName = 120
 
 // slug turns listUserAccounts into list-user-accounts.
 func slug(text string) string {
+	text = accent.ReplaceAllString(norm.NFKD.String(text), "")
 	text = strings.ToLower(wordStart.ReplaceAllString(text, "$1$3-$2$4"))
 	text = strings.Trim(notInName.ReplaceAllString(text, "-"), "-")
 	return strings.TrimRight(text[:min(len(text), maxName)], "-")
