@@ -19,7 +19,7 @@ type benchCase struct {
 }
 
 // cases lists every row. Each also gets a row of bare Envoy to subtract, which
-// is sent the same body.
+// is sent the same body, or for refusals answers without an upstream.
 func cases() []benchCase {
 	one, three := policy(1, plenty), policy(3, plenty)
 	routed, points := policy(3, plenty, operations(300)), pointsExample()

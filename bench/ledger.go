@@ -42,6 +42,7 @@ func ledgerCases() []benchCase {
 		{name: "ledger/slack", setUp: withLedger(three, bolt, 1), against: "300-operations", twoWorkers: true},
 		{name: "ledger/exact", setUp: withLedger(three, bolt, 0), against: "300-operations", twoWorkers: true},
 		{name: "ledger/exact/redis", setUp: withLedger(three, redis, 0), against: "300-operations"},
+		{name: "ledger/refusals", setUp: withLedger(policy(3, 2, operations(300)), bolt, 0), traffic: traffic{refused: true}, against: "ledger/exact"},
 		{name: "ledger/slack/50000-callers", setUp: withLedger(three, bolt, 1), traffic: many, against: "ledger/slack"},
 		{name: "ledger/exact/50000-callers", setUp: withLedger(three, bolt, 0), traffic: many, against: "ledger/exact"},
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -37,12 +38,13 @@ func plan(all []benchCase, wanted *regexp.Regexp, workers int) (rows []*row) {
 		}
 		r := &row{benchCase: c, workers: workers}
 		switch {
-		case c.setUp == nil:
-			r.setUp = bare
+		case strings.HasPrefix(c.name, "bare"):
+		case c.traffic.refused:
+			r.bare = add(benchCase{name: "bare/no-upstream", setUp: direct})
 		case c.traffic.body == "":
-			r.bare = add(benchCase{name: "bare"})
+			r.bare = add(benchCase{name: "bare", setUp: bare})
 		default:
-			r.bare = add(benchCase{name: "bare/" + c.name, traffic: c.traffic})
+			r.bare = add(benchCase{name: "bare/" + c.name, setUp: bare, traffic: c.traffic})
 		}
 		if i := slices.IndexFunc(all, func(other benchCase) bool { return other.name == c.against }); i >= 0 {
 			r.divisor = add(all[i])

@@ -115,6 +115,12 @@ type setUp func(*stage, *row) error
 
 func bare(*stage, *row) error { return nil }
 
+// direct has Envoy answer by itself, as it does for a refusal.
+func direct(_ *stage, r *row) error {
+	r.listener.Upstream = ""
+	return nil
+}
+
 func penstock(policy string) setUp {
 	return func(s *stage, r *row) error {
 		r.listener.Plugins = []rig.Plugin{s.plugin(policy)}

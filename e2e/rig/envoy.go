@@ -119,5 +119,5 @@ func (e *Envoy) Stop() {
 
 // Trapped reports whether part of Envoy's log tells of a module's trap.
 func Trapped(log string) bool {
-	return strings.Contains(log, "Uncaught RuntimeError") || strings.Contains(log, "Proxy-Wasm plugin in-VM backtrace")
+	return strings.Contains(log, "failed: Uncaught ") || strings.Contains(log, "Proxy-Wasm plugin in-VM backtrace")
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -180,7 +179,7 @@ type Entry struct {
 func (p *Proxy) LogEntry(id string) (Entry, error) {
 	var line string
 	err := p.Envoy.Await("request "+id+" in the access log", func() (complete bool) {
-		_, _ = p.Envoy.call(http.MethodPost, "/reopen_logs") // which flushes them
+		p.Envoy.FlushLogs()
 		log, _ := os.ReadFile(p.LogFile())
 		_, rest, _ := strings.Cut("\n"+string(log), "\n"+id+" ")
 		line, _, complete = strings.Cut(rest, "\n")
