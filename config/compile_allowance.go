@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"strings"
 	"time"
 	_ "time/tzdata" // the proxy lets a module read no files
@@ -146,7 +145,7 @@ func (c *compiler) checkCapacity(l *Limit) {
 			_, always = l.ForOperation(p.operation.Name)
 		}
 		if always {
-			c.spoil(p.at, fmt.Sprintf("%d can never be admitted, since the limit %q holds at most %d", p.amount, l.Name, capacity),
+			c.spoil(p.at, decimal(p.amount)+" can never be admitted, since the limit "+quote(l.Name)+" holds at most "+decimal(capacity),
 				"lower the cost, or raise the limit or its burst")
 		}
 	}

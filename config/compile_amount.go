@@ -2,8 +2,8 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 
 	"penstock/limiter"
 )
@@ -71,10 +71,10 @@ func (c *compiler) amount(at string, spec *AmountSpec) Amount {
 		c.fault(at+".from", "sources in the request and in the response are mixed", "read the request in reserve, or in a surcharge")
 	}
 	if a.Times <= 0 || a.Times > limiter.Max {
-		c.fault(at+".times", fmt.Sprintf("%g is out of range", a.Times), "write a factor above 0, such as 2 or 0.25")
+		c.fault(at+".times", strconv.FormatFloat(a.Times, 'g', -1, 64)+" is out of range", "write a factor above 0, such as 2 or 0.25")
 	}
 	if a.Default > a.Max {
-		c.fault(at+".default", fmt.Sprintf("%d is more than max, %d", a.Default, a.Max), "lower it, or raise max")
+		c.fault(at+".default", decimal(a.Default)+" is more than max, "+decimal(a.Max), "lower it, or raise max")
 	}
 	if spec.Reserve != nil && !a.FromResponse && len(a.From[0].Sources) > 0 {
 		c.fault(at+".reserve", "only an amount from the response has a reserve", "remove it")

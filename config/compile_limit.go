@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"penstock/limiter"
@@ -41,8 +41,10 @@ func (c *compiler) register(at string, l *Limit) {
 	l.Everyone = len(l.Scope.Per) == 0
 
 	// Counts outlive the process, so this text is part of their stored format.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %q %d %d %d",
-		l.Name, c.policy.Meters[l.Meter], l.Scope.Name, l.Algorithm, l.Window.Length, l.Window.Calendar))
+	sum := sha256.Sum256([]byte(strings.Join([]string{
+		l.Name, c.policy.Meters[l.Meter], strconv.Quote(l.Scope.Name),
+		decimal(l.Algorithm), decimal(l.Window.Length), decimal(l.Window.Calendar),
+	}, " ")))
 	l.Key = binary.BigEndian.Uint32(sum[:])
 	if c.limits[l.Name] != nil {
 		c.fault(at, "the name "+quote(l.Name)+" is used twice", "give each limit and lockout its own; a share takes NAME-share")
@@ -128,7 +130,7 @@ func (c *compiler) counts(at string, spec *LimitSpec) Meter {
 func (c *compiler) alerts(at string, spec *AlertsSpec, l *Limit) {
 	l.Alerts = slices.Compact(slices.Sorted(slices.Values(spec.At)))
 	if len(l.Alerts) > limiter.MaxAlerts {
-		c.fault(at+".at", fmt.Sprintf("there are %d percentages", len(l.Alerts)), fmt.Sprintf("keep at most %d", limiter.MaxAlerts))
+		c.fault(at+".at", "there are "+decimal(len(l.Alerts))+" percentages", "keep at most "+decimal(limiter.MaxAlerts))
 	}
 	if len(spec.To) > 0 && c.file.Ledger == nil {
 		c.fault(at+".to", "only the ledger sends mail", "add a ledger, or remove to and read the alerts in the proxy's log")

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -143,9 +142,9 @@ func (c *compiler) clamp(at string, spec *ClampSpec) *Clamp {
 	case spec.Min == nil && spec.Max == nil && spec.Default == nil:
 		c.fault(at, "the clamp changes nothing", "give min, max or default")
 	case clamp.Min > clamp.Max:
-		c.fault(at+".min", fmt.Sprintf("%d is more than max, %d", clamp.Min, clamp.Max), "swap them")
+		c.fault(at+".min", decimal(clamp.Min)+" is more than max, "+decimal(clamp.Max), "swap them")
 	case clamp.HasDefault && (clamp.Default < clamp.Min || clamp.Default > clamp.Max):
-		c.fault(at+".default", fmt.Sprintf("%d is outside the clamp's own bounds", clamp.Default), "keep it between min and max")
+		c.fault(at+".default", decimal(clamp.Default)+" is outside the clamp's own bounds", "keep it between min and max")
 	}
 
 	a := c.use(at+".field", spec.Field)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"penstock/internal/match"
 	"penstock/limiter"
 )
 
@@ -68,8 +69,8 @@ func fingerprint(key string, lowercase bool) (sum Fingerprint, valid bool) {
 	key = strings.TrimSpace(key)
 	valid = key != ""
 	if n := len(fingerprintPrefix); len(key) >= n && strings.EqualFold(key[:n], fingerprintPrefix) {
-		if b, err := hex.DecodeString(key[n:]); err == nil && len(b) == len(sum) {
-			return Fingerprint(b), true
+		if sum, ok := match.ParseFingerprint(key[n:]); ok {
+			return sum, true
 		}
 		valid = false
 	}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"math"
 	"reflect"
 	"slices"
@@ -76,7 +75,7 @@ func (d *decoder) describe(v scan.Value) string {
 	case v.Kind == scan.Number && d.secret:
 		return "a number"
 	}
-	return fmt.Sprintf("%.40s", v.Raw)
+	return firstRunes(v.Raw, 40)
 }
 
 func (d *decoder) text(at string, v scan.Value, tag reflect.StructTag) string {
@@ -95,11 +94,11 @@ func (d *decoder) whole(at string, v scan.Value, tag reflect.StructTag) int64 {
 	if v.Kind == scan.Number && v.Num == math.Trunc(v.Num) && float64(least) <= v.Num && v.Num <= float64(most) {
 		return int64(v.Num)
 	}
-	want := fmt.Sprintf("a whole number from %d to %d", least, most)
+	want := "a whole number from " + decimal(least) + " to " + decimal(most)
 	if most == limiter.Max && v.Num <= limiter.Max {
 		want = "a whole number"
 		if v.Kind == scan.Number && v.Num < float64(least) {
-			want += fmt.Sprintf(" that is %d or more", least)
+			want += " that is " + decimal(least) + " or more"
 		}
 	}
 	if v.Kind == scan.String {

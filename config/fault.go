@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 	"strconv"
@@ -132,7 +131,19 @@ func (r *report) err(data []byte) error {
 func quote(value string) string {
 	const longest = 80
 	if len(value) > longest {
-		return fmt.Sprintf("%.*q...", longest, value)
+		return strconv.Quote(firstRunes(value, longest)) + "..."
 	}
 	return strconv.Quote(value)
 }
+
+func firstRunes(s string, n int) string {
+	for i := range s {
+		if n--; n < 0 {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+// decimal writes a number for a message, since fmt would enlarge the module.
+func decimal[N ~int | ~int64 | ~uint8](n N) string { return strconv.FormatInt(int64(n), 10) }

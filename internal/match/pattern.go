@@ -2,7 +2,6 @@ package match
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +53,7 @@ func (p *Pattern) parseMethods(list string) error {
 	for m := range strings.SplitSeq(strings.ToUpper(list), ",") {
 		m = strings.TrimSpace(m)
 		if m == "" || strings.Trim(m, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") != "" {
-			return fmt.Errorf("%q is not a method; separate methods with commas, or leave them out to match any", m)
+			return errors.New(strconv.Quote(m) + " is not a method; separate methods with commas, or leave them out to match any")
 		}
 		if !slices.Contains(p.methods, m) {
 			p.methods = append(p.methods, m)
@@ -74,7 +73,7 @@ func (p *Pattern) parseSegment(s string) error {
 	case strings.Contains(s, "*"):
 		return errors.New("* is not a wildcard in a path; write {name} for one segment or {name...} for the rest")
 	case s[0] == ':':
-		return fmt.Errorf("write a parameter as {%s}, or a literal colon as %%3A", s[1:])
+		return errors.New("write a parameter as {" + s[1:] + "}, or a literal colon as %3A")
 	case s[0] == '{' && strings.HasSuffix(s, "...}") && strings.Count(s, "{") == 1:
 		p.rest = true
 		return p.addParam(strings.TrimSuffix(s[1:], "...}"), 0)
@@ -115,11 +114,11 @@ func (p *Pattern) parseShape(s string) (shape, error) {
 func (p *Pattern) addParam(name string, hole int) error {
 	switch {
 	case strings.HasSuffix(name, "..."):
-		return fmt.Errorf("{%s} must be a whole segment", name)
+		return errors.New("{" + name + "} must be a whole segment")
 	case name == "" || strings.ContainsAny(name, "{}:="):
-		return fmt.Errorf("{%s} is not a parameter; write just a name, as in {id}", name)
+		return errors.New("{" + name + "} is not a parameter; write just a name, as in {id}")
 	case p.HasParam(name):
-		return fmt.Errorf("the parameter {%s} is used twice", name)
+		return errors.New("the parameter {" + name + "} is used twice")
 	}
 	p.params = append(p.params, param{name, len(p.segments), hole})
 	return nil

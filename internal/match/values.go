@@ -1,11 +1,10 @@
 package match
 
 import (
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"penstock/internal/view"
@@ -28,7 +27,7 @@ func ParseValues(texts []string, fold bool) (*Values, error) {
 	v := &Values{fold: fold, literals: map[string]bool{}, fingerprints: map[[32]byte]bool{}}
 	for i, text := range texts {
 		if err := v.add(text); err != nil {
-			return nil, fmt.Errorf("value %d %w", i+1, err)
+			return nil, errors.New("value " + strconv.Itoa(i+1) + " " + err.Error())
 		}
 	}
 	slices.SortFunc(v.ranges, netip.Prefix.Compare)
@@ -51,11 +50,11 @@ func (v *Values) add(text string) error {
 	case text == "":
 		return errors.New("is empty, and an empty value is an absent one; write false to test for that")
 	case len(text) >= len(scheme) && strings.EqualFold(text[:len(scheme)], scheme):
-		sum, err := hex.DecodeString(text[len(scheme):])
-		if err != nil || len(sum) != 32 {
+		sum, ok := ParseFingerprint(text[len(scheme):])
+		if !ok {
 			return errors.New("is not a fingerprint; write sha256: and 64 hexadecimal digits")
 		}
-		v.fingerprints[[32]byte(sum)] = true
+		v.fingerprints[sum] = true
 	case strings.Contains(text, "*"):
 		v.wildcards.add(strings.Split(text, "*"))
 	case looksLikeRange(text):

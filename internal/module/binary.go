@@ -11,7 +11,7 @@ import (
 const (
 	preamble = "\x00asm\x01\x00\x00\x00"
 
-	customSection, importSection, codeSection = 0, 2, 10
+	customSection, importSection, codeSection, dataSection = 0, 2, 10, 11
 
 	functionKind  = 0 // of an import
 	functionNames = 1 // a part of the name section
@@ -98,6 +98,38 @@ func functionNamed(sections []section, name string) int {
 		}
 	}
 	return -1
+}
+
+// segment is a piece of the module's initial memory.
+type segment struct {
+	offset  int
+	data    []byte
+	encoded []byte
+}
+
+func splitSegments(content []byte) ([]segment, error) {
+	r := reader{rest: content}
+	segments := make([]segment, r.count())
+	for i := range segments {
+		s, from := &segments[i], r.rest
+		if r.number() != 0 || r.number() != opConst {
+			return nil, errMalformed
+		}
+		if s.offset = r.number(); r.number() != opEnd {
+			return nil, errMalformed
+		}
+		s.data = r.sized()
+		s.encoded = from[:len(from)-len(r.rest)]
+	}
+	return segments, r.err()
+}
+
+func joinSegments(segments []segment) []byte {
+	content := binary.AppendUvarint(nil, uint64(len(segments)))
+	for _, s := range segments {
+		content = append(content, s.encoded...)
+	}
+	return content
 }
 
 // reader yields zeros from its first failure on.

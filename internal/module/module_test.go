@@ -2,7 +2,9 @@ package module
 
 import (
 	"bytes"
+	"encoding/binary"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +37,43 @@ func TestOldEnvoyCanLinkEveryImport(t *testing.T) {
 	}
 }
 
+// Every byte is start-up time for each of a proxy's workers.
+func TestTheModuleIsSmall(t *testing.T) {
+	const most = 5_000_000
+	wasm := theModule(t)
+	if len(wasm) > most {
+		t.Errorf("the module is %d bytes, over %d; go build -ldflags=-dumpdep says why something is linked", len(wasm), most)
+	}
+	sections, err := split(wasm)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if functionNamed(sections, "fmt.newPrinter") >= 0 {
+		t.Error("fmt is linked, at 300 KB; use strconv")
+	}
+}
+
+func TestOnlyUnreadBucketsAreDropped(t *testing.T) {
+	const start = 1000
+	before := []segment{{offset: 8, data: []byte{1}}, {offset: 8 + bucketSize, data: []byte{1}}}
+	all, want := slices.Clone(before), slices.Clone(before)
+	for i := range fewestBuckets {
+		number := binary.LittleEndian.AppendUint32(nil, uint32(1+i/bucketsPerFunction))
+		data := bytes.TrimLeft(number, "\x00")
+		s := segment{offset: start + i*bucketSize + len(number) - len(data), data: bytes.TrimRight(data, "\x00")}
+		if all = append(all, s); i%bucketsPerFunction == 0 {
+			want = append(want, s)
+		}
+	}
+	after := segment{offset: start + fewestBuckets*bucketSize, data: []byte{7}}
+	if got := dropUnreadBuckets(append(all, after)); !reflect.DeepEqual(got, append(want, after)) {
+		t.Errorf("%d segments are left, want %d", len(got), len(want)+1)
+	}
+	if short := all[:len(all)-1]; len(dropUnreadBuckets(short)) != len(short) {
+		t.Error("a run too short to be the table is thinned")
+	}
+}
+
 func TestTheModuleHoldsNoPathOfThisMachine(t *testing.T) {
 	if dir := sourceDir(Main); bytes.Contains(theModule(t), []byte(dir)) {
 		t.Errorf("the module mentions %s", dir)
@@ -63,7 +102,8 @@ func FuzzPostLink(f *testing.F) {
 	name := appendSized([]byte{1, 1}, []byte(pollWrapper))
 	seed := join([]section{
 		{importSection, append(appendSized(appendSized([]byte{1}, []byte("wasi")), []byte(pollImport)), functionKind, 0)},
-		{codeSection, appendSized([]byte{1}, []byte{0, opCall, 0, 0x0b})},
+		{codeSection, appendSized([]byte{1}, []byte{0, opCall, 0, opEnd})},
+		{dataSection, []byte{1, 0, opConst, 9, opEnd, 1, 1}},
 		{customSection, appendSized(append(appendSized(nil, []byte("name")), functionNames), name)},
 	})
 	if _, err := PostLink(seed); err != nil {
@@ -94,9 +134,8 @@ func TestImportsFlowOneWay(t *testing.T) {
 		{"filter"},
 		{"cmd/penstock-wasm"},
 	}
-	tooLarge := []string{"net", "net/http", "regexp", "text/template", "log/slog", "go.yaml.in/yaml/v3"}
+	tooLarge := []string{"net", "net/http", "regexp", "text/template", "log/slog", "encoding/json", "go.yaml.in/yaml/v3"}
 	unwelcome := map[string][]string{
-		"limiter":        {"encoding/json", "github.com/tidwall/gjson"},
 		"internal/price": {"penstock/internal/table"}, // it does no I/O
 		"internal/reply": {"penstock/internal/table", "penstock/internal/directory"},
 	}

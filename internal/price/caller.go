@@ -2,7 +2,6 @@ package price
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"strings"
 
 	"github.com/dchest/siphash"
@@ -119,9 +118,8 @@ func typed(a *config.Attribute, text string) value {
 	if address, ok := match.ParseAddr(v.text); ok && a.IsAddress {
 		v.text = string(appendAddress(nil, address, a.IPv6Prefix))
 	}
-	if digits, ok := strings.CutPrefix(v.text, fingerprintPrefix); ok && len(digits) == 2*len(v.fingerprint) {
-		_, err := hex.Decode(v.fingerprint[:], []byte(digits))
-		v.hashed = err == nil
+	if digits, ok := strings.CutPrefix(v.text, fingerprintPrefix); ok {
+		v.fingerprint, v.hashed = match.ParseFingerprint(digits)
 	}
 	return v
 }

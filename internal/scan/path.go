@@ -2,7 +2,6 @@ package scan
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 )
@@ -69,7 +68,7 @@ func parseStep(raw string) (step, error) {
 				return step{}, errors.New("the path ends with a backslash; double it if the name has one")
 			}
 		case isReserved(c, i):
-			return step{}, fmt.Errorf("a path has only names, indexes and #; put a backslash before %q if it is part of a name", c)
+			return step{}, errors.New("a path has only names, indexes and #; put a backslash before '" + string(c) + "' if it is part of a name")
 		}
 		name = append(name, raw[i])
 	}
