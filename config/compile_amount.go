@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strconv"
 
 	"penstock/limiter"
@@ -31,7 +32,7 @@ func (c *compiler) costs(at string, spec CostSpec) []Cost {
 		}
 		costs = append(costs, cost)
 	}
-	slices.SortFunc(costs, func(a, b Cost) int { return cmp.Compare(a.Meter, b.Meter) })
+	sort.SliceStable(costs, func(i, j int) bool { return costs[i].Meter < costs[j].Meter })
 	return costs
 }
 

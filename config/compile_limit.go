@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -101,7 +102,7 @@ func (c *compiler) per(at string, names []string) []*Attribute {
 
 // scope returns the one Scope for a set of attributes.
 func (c *compiler) scope(per []*Attribute) *Scope {
-	slices.SortFunc(per, func(a, b *Attribute) int { return cmp.Compare(a.Name, b.Name) })
+	sort.SliceStable(per, func(i, j int) bool { return per[i].Name < per[j].Name })
 	per = slices.Compact(per)
 	names := make([]string, len(per))
 	for i, a := range per {
@@ -128,7 +129,9 @@ func (c *compiler) counts(at string, spec *LimitSpec) Meter {
 }
 
 func (c *compiler) alerts(at string, spec *AlertsSpec, l *Limit) {
-	l.Alerts = slices.Compact(slices.Sorted(slices.Values(spec.At)))
+	percents := slices.Clone(spec.At)
+	sort.SliceStable(percents, func(i, j int) bool { return percents[i] < percents[j] })
+	l.Alerts = slices.Compact(percents)
 	if len(l.Alerts) > limiter.MaxAlerts {
 		c.fault(at+".at", "there are "+decimal(len(l.Alerts))+" percentages", "keep at most "+decimal(limiter.MaxAlerts))
 	}

@@ -1,9 +1,8 @@
 package config
 
 import (
-	"cmp"
 	"iter"
-	"slices"
+	"sort"
 	"strconv"
 	"strings"
 )
@@ -48,7 +47,7 @@ func (fs Faults) Locate(data []byte) {
 	for i := range fs {
 		fs[i].Path, fs[i].Offset = d.written(fs[i].Path)
 	}
-	slices.SortStableFunc(fs, func(a, b Fault) int { return cmp.Compare(a.Offset, b.Offset) })
+	sort.SliceStable(fs, func(i, j int) bool { return fs[i].Offset < fs[j].Offset })
 }
 
 // written drops the steps that a shorthand left out, which share their parent's

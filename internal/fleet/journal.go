@@ -1,8 +1,8 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 	"strconv"
 
 	"penstock/internal/host"
@@ -69,7 +69,7 @@ func (o *outbox) restore() {
 			o.spare = append(o.spare, e)
 		}
 	}
-	slices.SortFunc(o.entries, func(a, b *entry) int { return cmp.Compare(a.Serial, b.Serial) })
+	sort.SliceStable(o.entries, func(i, j int) bool { return o.entries[i].Serial < o.entries[j].Serial })
 }
 
 func (o *outbox) place() *entry {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,7 @@ func ParseValues(texts []string, fold bool) (*Values, error) {
 			return nil, errors.New("value " + strconv.Itoa(i+1) + " " + err.Error())
 		}
 	}
-	slices.SortFunc(v.ranges, netip.Prefix.Compare)
+	sort.SliceStable(v.ranges, func(i, j int) bool { return v.ranges[i].Compare(v.ranges[j]) < 0 })
 	disjoint := v.ranges[:0]
 	for _, r := range v.ranges {
 		if len(disjoint) == 0 || !disjoint[len(disjoint)-1].Overlaps(r) {
