@@ -63,7 +63,7 @@ func (o *outbox) restore() {
 		}
 		c := wire.Reader(value)
 		e.codeFixed(&c, new(Rules))
-		if e.Usage.Code(&c); c.Done() && e.Serial > o.acked {
+		if e.CodeUsage(&c); c.Done() && e.Serial > o.acked {
 			o.entries, o.serial = append(o.entries, e), max(o.serial, e.Serial)
 		} else {
 			o.spare = append(o.spare, e)
@@ -115,7 +115,7 @@ func (o *outbox) grow(e *entry, u Usage) {
 		e.codeFixed(c, &o.rules)
 		e.fixed = len(c.Written())
 	}
-	e.Usage.Code(c)
+	e.CodeUsage(c)
 	e.stored = c.Written()
 	o.host.Set(e.place, e.stored, host.Any)
 }

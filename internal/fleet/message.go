@@ -138,7 +138,7 @@ func (m *Message) code(c *wire.Codec) {
 	charges := 0
 	wire.List(c, &m.Reports, maxReports, func(r *Report, c *wire.Codec) {
 		r.codeFixed(c, &rules)
-		r.Usage.Code(c)
+		r.CodeUsage(c)
 	})
 	wire.List(c, &m.Holds, maxHolds, (*Hold).code)
 	wire.List(c, &m.Questions, maxCharges, func(q *Question, c *wire.Codec) {
@@ -165,8 +165,8 @@ func (r *Report) codeFixed(c *wire.Codec, rules *Rules) {
 	c.Bytes(&r.About, MaxAbout)
 }
 
-// Code describes the layout of u.
-func (u *Usage) Code(c *wire.Codec) {
+// CodeUsage describes the layout of u.
+func (u *Usage) CodeUsage(c *wire.Codec) {
 	c.Signed(&u.Delta, limiter.Max)
 	Number(c, &u.At)
 	Number(c, &u.Refused)

@@ -154,7 +154,7 @@ func (o *outbox) read() (h header, version uint32) {
 func (o *outbox) write(version uint32, until int64) bool {
 	o.until = until
 	c := wire.Writer(o.buf[:0])
-	o.header.code(&c)
+	o.code(&c)
 	o.buf = c.Written()
 	return o.host.Set(o.key, o.buf, version)
 }

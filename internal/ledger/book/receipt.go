@@ -50,6 +50,6 @@ func (u *undo) code(c *wire.Codec) {
 	var rules fleet.Rules
 	wire.List(c, (*[]fleet.Report)(u), math.MaxInt32, func(r *fleet.Report, c *wire.Codec) {
 		rules.Terms(c, &r.Terms)
-		r.Usage.Code(c)
+		r.CodeUsage(c)
 	})
 }
