@@ -149,7 +149,7 @@ type BodySpec struct {
 type LedgerSpec struct {
 	// The proxy's cluster for the ledger.
 	Cluster string `json:"cluster" required:"true"`
-	// The Host header. Default: the cluster's host name.
+	// The Host header. Default: the cluster's host name, or `localhost` without a token.
 	Authority string `json:"authority,omitempty"`
 	// The VM's environment variable that holds the ledger's token. Default: `PENSTOCK_TOKEN`.
 	TokenEnv string `json:"token_env,omitempty"`

@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"encoding/binary"
+	"strings"
 	"time"
 
 	"penstock/config"
@@ -49,26 +51,30 @@ type Client struct {
 // NewClient returns a Client that keeps its copies of the counts in replica's
 // store. It calls failed for each call to the ledger that fails.
 func NewClient(h Host, p *config.Policy, replica *limiter.Replica, failed func()) *Client {
-	c := &Client{host: h, policy: p.Name, ledger: p.Ledger, replica: replica, failed: failed}
-	c.headers = []host.Header{
-		{Name: ":method", Value: "POST"},
-		{Name: ":path", Value: Path},
-		{Name: ":authority", Value: "localhost"}, // a ledger without a token answers no other
-		{Name: "content-type", Value: ContentType},
-	}
-	if name := p.Ledger.TokenEnv; name != "" {
-		if token := h.Getenv(name); token != "" {
-			c.headers = append(c.headers, host.Header{Name: "authorization", Value: "Bearer " + token})
-		} else {
-			h.Log(host.Error, "penstock: ledger.token_env names "+name+", which is empty in the module's environment: pass it in vm_config.environment_variables")
-		}
-	}
+	c := &Client{host: h, policy: p.Name, ledger: p.Ledger, headers: callHeaders(h, p), replica: replica, failed: failed}
 	c.clock = clock{host: h, key: c.prefix() + "clock"}
 	c.clock.load()
 	c.slots = slots{holder: limiter.Holder(random(h)), held: map[slotKey]slot{}}
 	c.own.done = func(a host.Answer) { c.answered(&c.own, a) }
 	c.orphan.done = func(a host.Answer) { c.answered(&c.orphan, a) }
 	return c
+}
+
+func callHeaders(h Host, p *config.Policy) []host.Header {
+	headers := []host.Header{{Name: ":method", Value: "POST"}, {Name: ":path", Value: Path}}
+	authority, written := p.Ledger.Authority, p.File.Ledger
+	token := strings.TrimSpace(h.Getenv(p.Ledger.TokenEnv)) // one made from a file often ends in a line break
+	if token == "" {
+		authority = cmp.Or(written.Authority, "localhost") // a ledger without a token answers no other
+	}
+	headers = append(headers, host.Header{Name: ":authority", Value: authority}, host.Header{Name: "content-type", Value: ContentType})
+	if token != "" {
+		return append(headers, host.Header{Name: "authorization", Value: "Bearer " + token})
+	}
+	if written.TokenEnv != "" {
+		h.Log(host.Warn, "penstock: "+p.Name+": ledger.token_env names a variable that the module does not have: pass it in vm_config.environment_variables")
+	}
+	return headers
 }
 
 // prefix starts the keys of the policy's shared data.

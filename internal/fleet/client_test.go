@@ -272,3 +272,22 @@ func TestAReloadFreesTheSlotsOfEndedRequests(t *testing.T) {
 	w.wait(2 * fleet.TickPeriod.Milliseconds())
 	b.admits(t, 2, 3, l)
 }
+
+func TestAFloodOnFiftyProxiesStaysWithinTheirSlack(t *testing.T) {
+	const proxies, allowance, slack = 50, 1000, 1
+	for seed := range uint64(5) {
+		w, l, admitted := newWorld(seed, midnight, proxies, 3), perMinute(allowance, slack), 0
+		for range 5000 {
+			w.after(w.Int64N(100<<seed), func() {
+				r := w.proxies[w.IntN(proxies)].workers[w.IntN(3)].request(org, 1, l)
+				r.then = func() { admitted += int(r.ticket.Charges[0].Paid) }
+				r.take()
+			})
+		}
+		w.wait(3000)
+		if most := allowance + proxies*allowance*slack/100; admitted < allowance || admitted > most {
+			t.Errorf("seed %d: admitted %d, want %d to %d", seed, admitted, allowance, most)
+		}
+		w.counted(t, "minute", int64(admitted))
+	}
+}

@@ -56,7 +56,7 @@ type happening struct {
 func newWorld(seed uint64, start int64, proxies, workers int) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: start, store: store.NewMemory()}
 	w.events = btree.NewG(8, func(a, b happening) bool { return a.at < b.at || a.at == b.at && a.serial < b.serial })
-	w.policy = config.Policy{Name: "api", Ledger: &config.Ledger{Cluster: "ledger", Timeout: 100 * time.Millisecond}}
+	w.policy = config.Policy{Name: "api", File: &config.File{Ledger: new(config.LedgerSpec)}, Ledger: &config.Ledger{Cluster: "ledger", Timeout: 100 * time.Millisecond}}
 	w.startLedger()
 	for range proxies {
 		p := &proxy{world: w, workers: make([]*worker, workers)}
