@@ -90,6 +90,7 @@ func Embedded(now func() time.Time) http.Handler {
 	s.book.Sleep = func(time.Duration) {}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = s.eachPolicy(r.Context(), s.sweep) // memory does not fail
+		r.Host = "localhost"                   // only the filter calls it, by whatever name the policy gives
 		s.ServeHTTP(w, r)
 	})
 }

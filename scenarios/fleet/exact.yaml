@@ -6,7 +6,7 @@ policy:
     - {name: fixed, per: ip, limit: 3, window: 1m, when: {operation: fixed}}
     - {name: bucket, per: ip, limit: 3, window: 1m, algorithm: bucket, when: {operation: bucket}}
     - {name: sliding, per: ip, limit: 3, window: 1m, algorithm: sliding, when: {operation: sliding}}
-  ledger: {cluster: ledger}
+  ledger: {cluster: ledger, authority: ledger.internal}
 steps:
   - wait: 15s
   - {send: GET /fixed, times: 2, expect: {status: 200}}
