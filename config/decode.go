@@ -14,6 +14,8 @@ import (
 // decoder fills a File from JSON that has passed scan.Check. It stands in for
 // encoding/json, which accepts repeated and wrong-case keys, stops at the first
 // fault, and would put a secret in its message.
+//
+// It copies each text that a Policy may keep, so that the JSON can be collected.
 type decoder struct {
 	report
 	offsets map[string]int // by path; kept only while locating faults
@@ -84,7 +86,7 @@ func (d *decoder) text(at string, v scan.Value, tag reflect.StructTag) string {
 		return ""
 	}
 	d.expect(at, v, v.Kind == scan.String, "a string")
-	return v.Str
+	return strings.Clone(v.Str)
 }
 
 // whole accepts any spelling of a whole number, since Istio writes 1e+06. All
@@ -127,6 +129,7 @@ func (d *decoder) list(at string, v scan.Value, into reflect.Value, tag reflect.
 		return true
 	}
 	if v.Kind == scan.Array {
+		into.Grow(v.Len())
 		v.Elements(add)
 		return
 	}
@@ -140,7 +143,7 @@ func (d *decoder) members(at string, v scan.Value, path func(at, key string) str
 	if !d.expect(at, v, v.Kind == scan.Object, "an object") {
 		return
 	}
-	seen := map[string]bool{}
+	seen := make(map[string]bool, v.Len())
 	for key, v := range v.Members {
 		at := d.mark(path(at, key.Str), key.Offset)
 		if seen[key.Str] {
@@ -157,7 +160,7 @@ func (d *decoder) dictionary(at string, v scan.Value, into reflect.Value) {
 	d.members(at, v, member, func(at, key string, v scan.Value) {
 		value := reflect.New(into.Type().Elem()).Elem()
 		d.value(at, v, value, "")
-		into.SetMapIndex(reflect.ValueOf(key), value)
+		into.SetMapIndex(reflect.ValueOf(strings.Clone(key)), value)
 	})
 }
 

@@ -146,7 +146,7 @@ func plainText(v scan.Value) string {
 	if v.Kind == scan.Number && strings.ContainsAny(v.Raw, ".eE") {
 		return strconv.FormatFloat(v.Num, 'f', -1, 64)
 	}
-	return scan.Text(v)
+	return strings.Clone(scan.Text(v))
 }
 
 func (s *Status) decode(d *decoder, at string, v scan.Value) {
@@ -161,10 +161,10 @@ func (t *Duration) decode(d *decoder, at string, v scan.Value) {
 	d.expect(at, v, ok, durationForm)
 }
 
-func (j *JSON) decode(_ *decoder, _ string, v scan.Value) { *j = JSON(v.Raw) }
+func (j *JSON) decode(_ *decoder, _ string, v scan.Value) { *j = JSON(strings.Clone(v.Raw)) }
 
 func (e *Entries) decode(d *decoder, at string, v scan.Value) {
-	*e = Entries{}
+	*e = make(Entries, v.Len())
 	d.members(at, v, entryPath, func(at, key string, v scan.Value) {
 		if d.expect(at, v, v.Kind == scan.Object, "the key's record as an object, which may be {}") {
 			(*e)[key] = JSON(v.Raw)

@@ -30,6 +30,10 @@ func Load(data []byte) (*Policy, error) {
 	return c.policy, nil
 }
 
+// Trim drops the parts of File that only tools read, which may be most of a
+// policy's memory.
+func (p *Policy) Trim() { p.File = &File{Ledger: p.File.Ledger} }
+
 // Decode reads a policy's JSON as it is written. It checks each field's name
 // and form, but not what the fields say of each other. The error is Faults.
 func Decode(data []byte) (*File, error) {

@@ -13,7 +13,7 @@ import (
 // defaults filled in, routes and templates compiled. It is never changed.
 type Policy struct {
 	Name string
-	File *File // as written
+	File *File // as written, until Trim
 
 	// Attributes holds the named attributes, and one unnamed attribute for each
 	// source that the policy uses directly.

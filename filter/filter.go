@@ -55,6 +55,7 @@ func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
 		p.host.Log(host.Error, "penstock: the policy is refused:\n"+err.Error())
 		return types.OnPluginStartStatusFailed
 	}
+	policy.Trim()
 	p.policy, p.early = policy, map[*stream]int64{}
 	p.upstreamHeaders, p.exposed = reply.HeaderNames(policy, host.Request), reply.Exposed(policy)
 	p.metrics.define(p.host, policy)

@@ -67,7 +67,11 @@ func onCreate(id, root uint32) {
 //go:wasmexport proxy_on_configure
 func onConfigure(root, size uint32) bool {
 	current, theProxy.configurationSize = root, int(size)
-	return bool(plugins[root].OnPluginStart(int(size)))
+	started := plugins[root].OnPluginStart(int(size))
+	// Wasm memory never shrinks, and the next collection would wait for the heap
+	// to reach twice what loading needed.
+	runtime.GC()
+	return bool(started)
 }
 
 //go:wasmexport proxy_on_tick

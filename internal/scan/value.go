@@ -88,6 +88,18 @@ func (v Value) Exists() bool { return v.Kind != Null || v.Raw != "" }
 // IsTrue reports whether the value is true.
 func (v Value) IsTrue() bool { return v.Raw == "true" }
 
+// Len counts an array's elements or an object's members.
+func (v Value) Len() int {
+	if v.Kind != Array && v.Kind != Object {
+		return 0
+	}
+	n := 0
+	for it := itemsAt(v.Raw, 0); it.next(); {
+		n++
+	}
+	return n
+}
+
 // Members ranges over an object's keys and values, repeats included.
 func (v Value) Members(yield func(key, value Value) bool) {
 	if v.Kind != Object {

@@ -25,6 +25,9 @@ func decoded(t *testing.T, doc string, v Value) any {
 		for element := range v.Elements {
 			elements = append(elements, decoded(t, doc, element))
 		}
+		if v.Len() != len(elements) {
+			t.Fatalf("%s has a length of %d", v.Raw, v.Len())
+		}
 		return elements
 	case Object:
 		members := map[string]any{}
