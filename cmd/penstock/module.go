@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"penstock/internal/module"
@@ -20,11 +18,7 @@ func init() {
 			if err != nil {
 				return err
 			}
-			if output == "-" {
-				_, err = cmd.OutOrStdout().Write(wasm)
-				return err
-			}
-			return os.WriteFile(output, wasm, 0o644)
+			return writeOutput(cmd, output, wasm)
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "penstock.wasm", "the file to write, or - for standard output")
