@@ -141,7 +141,7 @@ func (r *Replica) sure(cs []Charge, d decision) bool {
 func (r *Replica) owe(a *account) {
 	for i := range a.items {
 		it := &a.items[i]
-		delta := it.next.moved.delta - it.moved.delta
+		delta := clamp(it.next.moved.delta) - clamp(it.moved.delta)
 		if delta == 0 || it.rule.Local || it.rule.Algorithm == Concurrent {
 			continue
 		}
@@ -186,8 +186,8 @@ type Copy struct {
 // News is what the ledger has said of one count.
 type News struct {
 	Copy
-	// Delta at time At is a change that the ledger has acknowledged.
-	Delta, At int64
+	// Owed is the sum of the positive Changes, of time At, that the ledger has acknowledged.
+	Owed, At int64
 	// Refused says that the count refused a request.
 	Refused bool
 }
@@ -198,7 +198,7 @@ func (r *Replica) Sync(now int64, cs []Charge, news *News) {
 	r.begin(now, cs)
 	_ = r.update(cs, func(_ *Limiter, a *account, it *item, _ *Charge) { // the ledger has the count in any case
 		t, until := r.tab(a, it), int64(0)
-		t.owe(-news.Delta, news.At)
+		t.owe(-news.Owed, news.At)
 		switch {
 		case t.firm > r.now+refusalLife && t.owing():
 			t.firm = min(t.firm, r.now+debtLife)
@@ -210,8 +210,8 @@ func (r *Replica) Sync(now int64, cs []Charge, news *News) {
 		if news.Version > 0 && news.Version >= t.version {
 			r.replace(a, it, &t, news.Count)
 			t.version, until = news.Version, r.now+tabLife
-		} else if it.rule.rate() { // the copy in hand has Delta from the ledger as well
-			r.post(a, it, -max(news.Delta, 0), news.At)
+		} else if it.rule.rate() { // the copy in hand has Owed from the ledger as well
+			r.post(a, it, -news.Owed, news.At)
 		}
 		a.keep(&t, until)
 	})
@@ -226,7 +226,7 @@ func (r *Replica) replace(a *account, it *item, t *tab, data []byte) {
 	e.opened, e.changed = false, false
 	r.open(a, it)
 	if !it.rule.rate() {
-		r.post(a, it, max(t.owed+t.owedBefore, 0), r.now)
+		r.post(a, it, t.owed+t.owedBefore, r.now)
 		return
 	}
 	r.post(a, it, t.owedBefore, t.start-1)

@@ -29,7 +29,7 @@ func TestSlackIsOwedUntilAcknowledged(t *testing.T) {
 	try(edge-1, 4, true)
 	try(edge, 2, false) // a new window brings no new slack
 	try(edge, 1, true)
-	r.Sync(edge, slackCharge(0), &News{Copy: ledgerCopy(edge, 2, 4), Delta: 4, At: edge - 1})
+	r.Sync(edge, slackCharge(0), &News{Copy: ledgerCopy(edge, 2, 4), Owed: 4, At: edge - 1})
 	try(edge, 5, false)
 	try(edge, 4, true)
 }
@@ -48,6 +48,16 @@ func TestACopyKeepsWhatIsOwedAndIsNeverOvertaken(t *testing.T) {
 	r.Sync(now, slackCharge(0), &News{Copy: ledgerCopy(now, 9, 90)})
 	used(93)
 	// The reply that acknowledges the 3 comes late. They were in the 90 already.
-	r.Sync(now, slackCharge(0), &News{Copy: ledgerCopy(now, 8, 50), Delta: 3, At: now})
+	r.Sync(now, slackCharge(0), &News{Copy: ledgerCopy(now, 8, 50), Owed: 3, At: now})
 	used(90)
+}
+
+func TestARefundMakesNoSlack(t *testing.T) {
+	const now = 600_000
+	r, refund := NewReplica(NewMemory(), nil), slackCharge(0)
+	refund[0].Paid, refund[0].At = 3, now
+	r.Settle(now, refund)
+	if _, sure := r.Try(now, slackCharge(6), false); sure {
+		t.Error("6 was admitted on a slack of 5")
+	}
 }

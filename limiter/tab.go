@@ -7,7 +7,8 @@ const tabbed = Lockout + 1
 // It is stored as a count with the same key, so that the two change together.
 type tab struct {
 	// owed is how much of the copy the ledger has yet to acknowledge, in the
-	// present window and in the one before.
+	// present window and in the one before. Refunds do not lessen it: one
+	// worker's would make slack for another, and might be reported first.
 	owed, owedBefore int64
 	// version is that of the ledger's count when it was copied.
 	version int64
@@ -47,9 +48,9 @@ func (l *Limiter) tab(a *account, it *item) (t tab) {
 	}
 	switch {
 	case n.at >= t.start:
-		t.owed, t.owedBefore = signed(n.used), signed(n.previous)
+		t.owed, t.owedBefore = n.used, n.previous
 	case n.at >= t.start-t.length():
-		t.owedBefore = signed(n.used)
+		t.owedBefore = n.used
 	}
 	if t.firm > l.now+debtLife && (t.firm != Max || !t.owing()) { // paid off, or the clock stepped back
 		t.firm = 0
@@ -61,7 +62,7 @@ func (l *Limiter) tab(a *account, it *item) (t tab) {
 func (a *account) keep(t *tab, until int64) {
 	e := &a.entries[t.entry]
 	e.count = *e.kept()
-	e.at, e.used, e.previous, e.grant, e.part = t.start, unsigned(t.owed), unsigned(t.owedBefore), t.version, t.firm
+	e.at, e.used, e.previous, e.grant, e.part = t.start, t.owed, t.owedBefore, t.version, t.firm
 	e.lapse, e.percent = max(e.lapse, until), 0
 	if t.owing() { // never to be evicted
 		e.lapse, e.percent = max(e.lapse, clamp(t.end+t.length())), 100
@@ -75,16 +76,8 @@ func (t *tab) owing() bool { return t.owed != 0 || t.owedBefore != 0 }
 func (t *tab) owe(delta, at int64) {
 	switch {
 	case at >= t.start:
-		t.owed += delta
+		t.owed = clamp(t.owed + delta)
 	case at >= t.start-t.length():
-		t.owedBefore += delta
+		t.owedBefore = clamp(t.owedBefore + delta)
 	}
 }
-
-// A count's fields are never negative, but a refund can make a debt so.
-func unsigned(n int64) int64 {
-	n = max(-Max/2, min(n, Max/2))
-	return n<<1 ^ n>>63
-}
-
-func signed(n int64) int64 { return n>>1 ^ -(n & 1) }

@@ -92,9 +92,8 @@ func (t *Ticket) decided(outcome limiter.Outcome) {
 func (c *Client) accept(l *line) {
 	m, r := &l.message, &l.reply
 	c.clock.hear(r.Now, l.sentAt)
-	for i := range m.Reports {
-		report := &m.Reports[i]
-		c.sync(r.Now, &report.Terms, &limiter.News{Copy: r.Copies[i], Delta: report.Delta, At: report.At})
+	for i, e := range l.sending.entries[:len(m.Reports)] {
+		c.sync(r.Now, &e.Terms, &limiter.News{Copy: r.Copies[i], Owed: e.owed, At: e.At})
 	}
 	if l != &c.own {
 		return

@@ -44,10 +44,16 @@ type entryKey struct {
 
 type entry struct {
 	Report
+	owed   int64 // what Delta would be without refunds
 	key    entryKey
 	place  string // the key of its shared value
 	stored []byte
-	fixed  int // the length of stored without the Usage; 0 to encode it afresh
+	fixed  int // the length of stored without the usage; 0 to encode it afresh
+}
+
+func (e *entry) codeRest(c *wire.Codec) {
+	e.CodeUsage(c)
+	Number(c, &e.owed)
 }
 
 // restore reads the reports that an earlier owner left. They may have been
@@ -63,7 +69,7 @@ func (o *outbox) restore() {
 		}
 		c := wire.Reader(value)
 		e.codeFixed(&c, new(Rules))
-		if e.CodeUsage(&c); c.Done() && e.Serial > o.acked {
+		if e.codeRest(&c); c.Done() && e.Serial > o.acked {
 			o.entries, o.serial = append(o.entries, e), max(o.serial, e.Serial)
 		} else {
 			o.spare = append(o.spare, e)
@@ -93,7 +99,7 @@ func (o *outbox) add(key entryKey, c *limiter.Charge) *entry {
 	o.spare = o.spare[:len(o.spare)-1]
 	o.serial++
 	e.Report = Report{Serial: o.serial, Terms: *c, About: e.About[:0]}
-	e.key, e.fixed = key, 0
+	e.key, e.fixed, e.owed = key, 0, 0
 	o.entries, o.unsent[key] = append(o.entries, e), e
 	return e
 }
@@ -108,6 +114,7 @@ func (o *outbox) grow(e *entry, u Usage) {
 		e.At = u.At
 	}
 	e.Delta, e.Refused = max(-limiter.Max, min(e.Delta+u.Delta, limiter.Max)), max(e.Refused, u.Refused)
+	e.owed = min(e.owed+max(u.Delta, 0), limiter.Max)
 
 	c := &o.codec
 	if *c = wire.Writer(e.stored[:e.fixed]); e.fixed == 0 {
@@ -115,7 +122,7 @@ func (o *outbox) grow(e *entry, u Usage) {
 		e.codeFixed(c, &o.rules)
 		e.fixed = len(c.Written())
 	}
-	e.CodeUsage(c)
+	e.codeRest(c)
 	e.stored = c.Written()
 	o.host.Set(e.place, e.stored, host.Any)
 }
