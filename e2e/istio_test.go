@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"penstock/harness/scenario"
+	"penstock/internal/accesslog"
 	"penstock/internal/image"
 	"penstock/internal/render"
 )
@@ -123,7 +124,7 @@ func TestPulledImageInAnIstioSidecar(t *testing.T) {
 			"outbound|9750||penstock-ledger.penstock.svc.cluster.local": port(startLedger(t, inFile(t), nil).address),
 		}}))
 		p := r.boot(t, "sidecar.yaml", bootstrap.String())
-		p.enforcesDemanding()
+		p.enforcesDemanding(accesslog.ErrDecision)
 
 		// AuthorizationPolicy comes later, so what it denies is counted.
 		denied := request{path: "/private", headers: asOrg("nadir")}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -17,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"penstock/e2e/rig"
+	"penstock/internal/accesslog"
 	"penstock/internal/policyfile"
 	"penstock/internal/render"
 )
@@ -140,8 +142,8 @@ func asOrg(org string) headers {
 }
 
 // enforcesDemanding spends one organization's five points, with bodies near the
-// bound on both protocols.
-func (p *proxy) enforcesDemanding() {
+// bound on both protocols. replayed is what replay should make of the refusal's line in the log.
+func (p *proxy) enforcesDemanding(replayed error) {
 	p.t.Helper()
 	bulk := request{method: "POST", path: "/bulk", headers: asOrg("acme"), body: `{"pad": "` + strings.Repeat("x", 1999900) + `", "items": [1, 2]}`}
 	p.expect(200, bulk)
@@ -150,8 +152,12 @@ func (p *proxy) enforcesDemanding() {
 	p.expect(200, request{headers: asOrg("acme")})
 	p.expect(429, request{path: "/orders?token=hush", headers: asOrg("acme")})
 	p.expect(200, request{headers: asOrg("zenith")})
-	if line, decision := p.logged(); decision.Get("limit").Str != "org" || line.Get("path").Str != "/orders" {
+	line, decision := p.logged()
+	if decision.Get("limit").Str != "org" || line.Get("path").Str != "/orders" {
 		p.t.Errorf("the access log has %s; want the limit org, and the path without its query", line)
+	}
+	if err := new(accesslog.Parser).Parse(line.Raw, new(accesslog.Entry)); !errors.Is(err, replayed) {
+		p.t.Errorf("reading %s: got %v, want %v", line, err, replayed)
 	}
 }
 
@@ -165,7 +171,7 @@ func TestRenderedSettingsServeADemandingPolicy(t *testing.T) {
 		}
 		e.Clusters["penstock-ledger"] = "h2c://" + openLedger(t)
 		p := r.render(t, e)
-		p.enforcesDemanding()
+		p.enforcesDemanding(nil)
 
 		// A token that Envoy cannot verify has no claims, and is the upstream's to refuse.
 		forged := asOrg("acme")

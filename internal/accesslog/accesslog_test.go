@@ -76,28 +76,44 @@ func TestUnreadableLines(t *testing.T) {
 		strings.Repeat("x", 3*MaxLine),
 		jsonLine[:40],
 		combinedLine,
+		strings.Replace(jsonLine, "{", `{"penstock_log":"decisions",`, 1),
 	}, "\n")))
-	want := map[int]error{2: ErrFormat, 3: ErrNotHTTP, 5: ErrTime, 6: ErrTooLong, 7: ErrFormat}
+	want := map[int]error{2: ErrFormat, 3: ErrNotHTTP, 5: ErrTime, 6: ErrTooLong, 7: ErrFormat, 9: ErrDecision}
 	if len(entries) != 2 || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %d entries and %v, want 2 and %v", len(entries), got, want)
 	}
+}
+
+func gzipped(t *testing.T, text string) []byte {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, err := io.WriteString(w, text)
+	if err := errors.Join(err, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return zipped.Bytes()
 }
 
 func TestAsUsersSaveIt(t *testing.T) {
 	const lines = 20_000 // several blocks
 	clean := strings.Repeat(envoyLine+"\n", lines)
 	saved := "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n\r\n")
-	var zipped bytes.Buffer
-	w := gzip.NewWriter(&zipped)
-	_, err := io.WriteString(w, saved)
-	if err := errors.Join(err, w.Close()); err != nil {
-		t.Fatal(err)
-	}
 	want, _ := readAll(t, strings.NewReader(clean))
-	for name, log := range map[string]io.Reader{"BOM and CRLF": strings.NewReader(saved), "gzipped too": &zipped} {
+	for name, log := range map[string]io.Reader{"BOM and CRLF": strings.NewReader(saved), "gzipped too": bytes.NewReader(gzipped(t, saved))} {
 		if got, unreadable := readAll(t, log); len(got) != lines || len(unreadable) > 0 || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %d entries, %d unreadable, or they differ from the clean log's", name, len(got), len(unreadable))
 		}
+	}
+}
+
+func TestAGzippedLogThatIsCutShortSaysSo(t *testing.T) {
+	whole := gzipped(t, strings.Repeat(envoyLine+"\n", 100))
+	r, err := NewReader(bytes.NewReader(whole[:len(whole)/2]))
+	if err == nil {
+		_, err = r.Next()
+	}
+	if !errors.Is(err, ErrCutShort) {
+		t.Errorf("got %v, want %v", err, ErrCutShort)
 	}
 }
 

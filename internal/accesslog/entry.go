@@ -36,6 +36,9 @@ var (
 	ErrFormat  = errors.New("not in a known format")
 	ErrTime    = errors.New("no readable start time")
 	ErrNotHTTP = errors.New("not an HTTP request")
+	// ErrDecision is a line that a rendering for Kubernetes adds to the proxy's
+	// own log. To read it would be to count its request twice.
+	ErrDecision = errors.New("from Penstock's log of decisions, not the proxy's access log")
 )
 
 // Parser reads lines. Each may be in any of the formats.

@@ -49,6 +49,8 @@ func (p *Parser) parseJSON(line string, e *Entry) (err error) {
 			e.Agent = text
 		case "x_forwarded_for":
 			e.ForwardedFor = text
+		case "penstock_log":
+			return ErrDecision
 		default:
 			if slices.Contains(p.Extra, name) {
 				e.Extra = append(e.Extra, host.Header{Name: name, Value: text})

@@ -14,8 +14,14 @@ import (
 // MaxLine is the longest line that is read. Envoy's headers end at 60 KiB by default.
 const MaxLine = 1 << 20
 
+// minLine is about the shortest request. It keeps a block of blank lines from taking room for a million.
+const minLine = 48
+
 // ErrTooLong is a line of over MaxLine bytes.
 var ErrTooLong = errors.New("longer than 1 MiB")
+
+// ErrCutShort is a gzipped log without its end.
+var ErrCutShort = errors.New("the gzipped file is cut short; to replay what there is, pipe it through gzip -dc")
 
 // Reader streams a log's entries, in the order written.
 type Reader struct {
@@ -44,6 +50,9 @@ func NewReader(r io.Reader) (*Reader, error) {
 // share their memory, so clone what is kept for long.
 func (r *Reader) Next() ([]Entry, error) {
 	block, err := r.text.Peek(MaxLine)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, ErrCutShort
+	}
 	if err != nil && (!errors.Is(err, io.EOF) || len(block) == 0) {
 		return nil, err
 	}
@@ -53,12 +62,15 @@ func (r *Reader) Next() ([]Entry, error) {
 		}
 	}
 	text := string(block)
-	entries := make([]Entry, strings.Count(text, "\n")+1)
+	entries := make([]Entry, min(strings.Count(text, "\n"), len(text)/minLine)+1)
 	n := 0
 	for line := range strings.Lines(text) {
 		r.lines++
 		if line = strings.TrimSpace(line); line == "" {
 			continue
+		}
+		if n == len(entries) {
+			entries = append(entries, Entry{})
 		}
 		if err := r.Parse(line, &entries[n]); err != nil {
 			r.Unreadable(r.lines, err)

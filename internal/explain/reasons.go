@@ -110,12 +110,11 @@ func charged(q *price.Quote, i int) string {
 	var b strings.Builder
 	switch l.Algorithm {
 	case limiter.Concurrent:
-		fmt.Fprintf(&b, "1 of %d at once", c.Limit)
+		fmt.Fprintf(&b, "1 of %d %s", c.Limit, Unit(q.Policy, l))
 	case limiter.Lockout:
-		fmt.Fprintf(&b, "locks for %s after %d strikes in %s", duration(l.Lock), c.Limit, duration(l.Window.Length))
+		fmt.Fprintf(&b, "locks for %s after %d strikes in %s", Duration(l.Lock), c.Limit, Duration(l.Window.Length))
 	default:
-		window := [...]string{duration(l.Window.Length), "day", "week", "month"}[l.Window.Calendar]
-		fmt.Fprintf(&b, "%d of %d %s per %s", line.Cost, c.Limit, q.Policy.Meters[l.Meter], window)
+		fmt.Fprintf(&b, "%d of %d %s", line.Cost, c.Limit, Unit(q.Policy, l))
 		if c.Burst != c.Limit {
 			fmt.Fprintf(&b, " (burst %d)", c.Burst)
 		}
@@ -137,8 +136,16 @@ func charged(q *price.Quote, i int) string {
 	return b.String()
 }
 
-// duration writes a length as a policy would.
-func duration(ms int64) string {
+// Unit is what a limit's number counts, such as "points per 1m".
+func Unit(p *config.Policy, l *config.Limit) string {
+	if l.Algorithm == limiter.Concurrent {
+		return "at once"
+	}
+	return p.Meters[l.Meter] + " per " + [...]string{Duration(l.Window.Length), "day", "week", "month"}[l.Window.Calendar]
+}
+
+// Duration writes a length as a policy would.
+func Duration(ms int64) string {
 	for _, unit := range []struct {
 		name   string
 		length time.Duration

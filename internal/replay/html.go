@@ -5,6 +5,8 @@ import (
 	"html/template"
 	"io"
 	"time"
+
+	"penstock/internal/explain"
 )
 
 //go:embed page.html
@@ -18,8 +20,17 @@ type page struct {
 	Tables []table
 	Bars   []bar
 	Top    int64
-	Step   time.Duration
+	Step   string
+	Ticks  []tick
 }
+
+// tick labels the time axis, some percent along it.
+type tick struct {
+	Percent    float64
+	Date, Time string
+}
+
+const mostTicks = 6
 
 // bar is one period: its whole height, of which the top part was refused.
 type bar struct {
@@ -30,15 +41,22 @@ type bar struct {
 
 // WriteHTML writes the report as one self-contained page, with a chart over time.
 func (r *Report) WriteHTML(out io.Writer) error {
-	p := page{Report: r, Tables: r.tables(), Step: time.Duration(r.Timeline.Seconds) * time.Second}
+	p, step := page{Report: r, Tables: r.tables(), Step: explain.Duration(r.Timeline.Seconds * 1000)}, r.Timeline.Seconds
 	for _, period := range r.Timeline.Periods {
 		p.Top = max(p.Top, period.Requests)
 	}
+	between := step // ticks
+	for step*int64(len(r.Timeline.Periods)) > mostTicks*between {
+		between = longer(between*1000) / 1000
+	}
 	width, unit := chartWidth/float64(len(r.Timeline.Periods)), chartHeight/float64(p.Top)
 	for i, period := range r.Timeline.Periods {
-		height := unit * float64(period.Requests)
+		height, start := unit*float64(period.Requests), utc(1000*(r.Timeline.Start.Unix()+int64(i)*step))
+		if start.Unix()%between == 0 && float64(i)*width < 0.92*chartWidth { // with room for its label
+			p.Ticks = append(p.Ticks, tick{100 * float64(i) * width / chartWidth, start.Format(time.DateOnly), start.Format(time.TimeOnly)})
+		}
 		p.Bars = append(p.Bars, bar{
-			Count: period, Start: r.Timeline.Start.Add(time.Duration(i) * p.Step).Format(time.DateTime),
+			Count: period, Start: start.Format(time.DateTime),
 			X: float64(i) * width, Y: chartHeight - height, Width: 0.85 * width,
 			Height: height, RefusedHeight: unit * float64(period.Refused),
 		})

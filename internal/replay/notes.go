@@ -36,16 +36,27 @@ func (p *proxy) notes() []string {
 		"The log has no bodies, so each batch is priced as an empty one.")
 	note(p.policy.Directory != nil && p.policy.Directory.Lookup != nil,
 		"No lookup was made: a key that is not in the directory's entries counts as itself, without a record.")
+	fallbacks := map[string]int64{}
 	for _, l := range p.policy.Limits {
-		fallbacks := t.limits[l.Index].byFallback
-		note(fallbacks > 0, "Limit %s counted %d requests by key or address, for want of %s.", l.Name, fallbacks, l.Scope.Name)
-		note(l.Algorithm == limiter.Concurrent && t.untimed > 0, "%d requests have no duration, so they held no slot.", t.untimed)
+		fallbacks[l.Scope.Name] = max(fallbacks[l.Scope.Name], t.limits[l.Index].byFallback)
 	}
-	note(t.anonymous > 0, "%d requests have no client address, so they share one.", t.anonymous)
-	note(t.late > 0, "%d requests were logged too far out of order, and count as later than they were.", t.late)
-	note(t.was429 > 0, "%d requests were already answered 429. They count as requests, and so do their retries.", t.was429)
-	note(t.faulty > 0, "%d of the refusals are by a guard or for a malformed request, not by a limit.", t.faulty)
+	for _, l := range p.policy.Limits {
+		n := fallbacks[l.Scope.Name]
+		note(n > 0, "For want of %s, a limit counted up to %s by key or address.", l.Scope.Name, requests(n))
+		note(l.Algorithm == limiter.Concurrent && t.untimed > 0, "The log has no duration for %s, so no slot was held.", requests(t.untimed))
+	}
+	note(t.anonymous > 0, "The log has no client address for %s, so one address stands for all.", requests(t.anonymous))
+	note(t.late > 0, "The log has %s too far out of order, so counted late. Merge several logs by time first.", requests(t.late))
+	note(t.was429 > 0, "The log has a 429 for %s already. Those count as requests, and so do their retries.", requests(t.was429))
+	note(t.faulty > 0, "The refusals include %s that a guard stopped or that could not be priced.", requests(t.faulty))
 	return notes
+}
+
+func requests(n int64) string {
+	if n == 1 {
+		return "1 request"
+	}
+	return fmt.Sprint(n, " requests")
 }
 
 // Unreadable is the lines that were left out for one reason.

@@ -13,8 +13,8 @@ import (
 
 // Summary is the report in a sentence.
 func (r *Report) Summary() string {
-	return fmt.Sprintf("%s would refuse %d of %d requests (%s), from %s to %s.",
-		r.Policy, r.Refused, r.Requests, r.Share(), r.From.Format(time.RFC3339), r.To.Format(time.RFC3339))
+	return fmt.Sprintf("Policy %s would refuse %d of %s (%s), from %s to %s.",
+		r.Policy, r.Refused, requests(r.Requests), r.Share(), r.From.Format(time.RFC3339), r.To.Format(time.RFC3339))
 }
 
 // Share is the refused part, as a percentage.
@@ -26,11 +26,12 @@ func (c Count) Share() string {
 type table struct {
 	Title   string
 	Columns []string
+	Words   int // how many columns come before the numbers
 	Rows    [][]string
 }
 
-func (t *table) add(name string, numbers ...int64) {
-	row := []string{name}
+func (t *table) add(row []string, numbers ...int64) {
+	t.Words = len(row)
 	for _, n := range numbers {
 		row = append(row, fmt.Sprint(n))
 	}
@@ -39,24 +40,27 @@ func (t *table) add(name string, numbers ...int64) {
 
 func (r *Report) tables() (tables []table) {
 	limits := table{Title: "By limit", Columns: []string{"limit", "requests", "refused", "callers", "callers refused"}}
-	peaks := table{Title: "Callers' peaks: the most that each asked for in one window", Columns: []string{"limit", "p50", "p90", "p99", "max"}}
+	peaks := table{Title: "Callers' peaks: the most that each asked for in one window", Columns: []string{"limit", "unit", "p50", "p90", "p99", "max"}}
 	for _, l := range r.Limits {
-		limits.add(l.Name, l.Requests, l.Refused, int64(l.Callers), int64(l.CallersRefused))
+		limits.add([]string{l.Name}, l.Requests, l.Refused, int64(l.Callers), int64(l.CallersRefused))
 		if p := l.Peaks; p != nil {
-			peaks.add(l.Name, p.P50, p.P90, p.P99, p.Max)
+			peaks.add([]string{l.Name, p.Unit}, p.P50, p.P90, p.P99, p.Max)
 		}
 	}
 	operations := table{Title: "By operation", Columns: []string{"operation", "requests", "refused"}}
 	for _, op := range r.Operations {
-		operations.add(cmp.Or(op.Name, "(none)"), op.Requests, op.Refused)
+		operations.add([]string{cmp.Or(op.Name, "(none)")}, op.Requests, op.Refused)
 	}
 	if r.Exempt > 0 {
-		operations.add("(exempt)", r.Exempt, 0)
+		operations.add([]string{"(exempt)"}, r.Exempt, 0)
 	}
-	callers := table{Title: "The most refused callers", Columns: []string{"limit and caller", "requests", "refused", "peak"}}
+	callers := table{Title: "The most refused callers", Columns: []string{"limit", "caller", "requests", "refused", "peak"}}
 	for _, c := range r.Callers {
 		// A log's values must not steer the terminal.
-		callers.add(string(template.AppendEscaped([]byte(c.Limit+": "), c.Caller, template.Header)), c.Requests, c.Refused, c.Peak)
+		callers.add([]string{c.Limit, string(template.AppendEscaped(nil, c.Caller, template.Header))}, c.Requests, c.Refused, c.Peak)
+		if row := callers.Rows[len(callers.Rows)-1]; c.Peak == 0 {
+			row[len(row)-1] = "-"
+		}
 	}
 	for _, t := range []table{limits, peaks, operations, callers} {
 		if len(t.Rows) > 0 {

@@ -11,81 +11,64 @@ import (
 	"penstock/limiter"
 )
 
-// proxy does for a logged request what the filter does for a live one.
+// proxy does for a priced request what the filter does for a live one.
 type proxy struct {
 	policy  *config.Policy
 	fields  fields
-	store   *limiter.Memory
 	limiter *limiter.Limiter
 	now     int64
 	slots   slots
-
-	facts   price.Facts
-	headers []host.Header
-	quote   price.Quote
 	tally   tally
+	status  [1]host.Header
 }
-
-// sweepEvery is how many requests pass between sweeps for lapsed counts.
-const sweepEvery = 1 << 20
 
 func newProxy(p *config.Policy) *proxy {
-	store := limiter.NewMemory()
-	return &proxy{policy: p, fields: fieldsOf(p), store: store, limiter: limiter.New(store, nil), tally: newTally(p)}
+	t := newTally(p)
+	return &proxy{policy: p, fields: fieldsOf(p), limiter: limiter.New(t.callers, nil), tally: t}
 }
 
-func (p *proxy) serve(e *accesslog.Entry) {
-	if e.Start < p.now {
-		p.tally.late++
+func (p *proxy) serve(r *request) {
+	q, e := &r.quote, &r.Entry
+	for p.now = r.now; len(p.slots) > 0 && p.slots[0].until <= p.now; {
+		s := heap.Pop(&p.slots).(*slot)
+		p.limiter.Settle(s.until, s.charge[:])
+		s.who.tally(s.limit).use--
 	}
-	p.now = max(p.now, e.Start)
-	for len(p.slots) > 0 && p.slots[0].until <= p.now {
-		p.limiter.Settle(p.slots[0].until, p.slots[0].charge[:])
-		heap.Pop(&p.slots)
-	}
-	if p.tally.requests%sweepEvery == 0 {
-		p.store.Sweep(p.now)
-	}
-
-	q := &p.quote
-	p.headers = p.fields.describe(e, p.headers[:0], &p.facts)
-	q.Start(p.policy, &p.facts, p.headers, false)
-	q.SetSize(max(e.Received, 0))
-	q.Price(p.now)
 	admitted := p.limiter.Take(p.now, q.Charges) == limiter.Admitted
 	refused := p.tally.count(q, e, p.now)
-	if admitted && q.Response.WantsStatus {
-		p.answer(e)
+	if q.Response.WantsStatus {
+		p.answer(q, e, admitted)
 	}
-	p.tally.demand(q, refused, p.now)
+	p.tally.demand(q, refused, e.Duration > 0, p.now)
 }
 
-// answer settles a request by its logged response, and holds its slots for as long as it took.
-func (p *proxy) answer(e *accesslog.Entry) {
-	q := &p.quote
+// answer settles a request by its logged response, and holds its slots for as
+// long as it took. A refused request pays nothing, but still shows the demand.
+func (p *proxy) answer(q *price.Quote, e *accesslog.Entry, admitted bool) {
 	if q.Fault != 0 {
 		q.Response.Replace()
 	} else if e.Status != 0 {
-		q.Answer([]host.Header{{Name: ":status", Value: strconv.FormatInt(e.Status, 10)}})
+		p.status[0] = host.Header{Name: ":status", Value: strconv.FormatInt(e.Status, 10)}
+		q.Answer(p.status[:])
 		q.Response.Count(max(e.Sent, 0))
 	}
 	q.Response.End(e.Status != 0 && e.Sent != accesslog.Unknown)
-	if !q.Settle(p.now, true) {
-		return
-	}
+	q.Settle(p.now, admitted)
 	for i := range q.Charges {
-		if c := &q.Charges[i]; c.Rule.Algorithm == limiter.Concurrent && c.Paid > 0 && e.Duration > 0 {
-			heap.Push(&p.slots, &slot{p.now + e.Duration, [1]limiter.Charge{*c}})
+		if c := &q.Charges[i]; c.Rule.Algorithm == limiter.Concurrent && e.Duration > 0 {
+			heap.Push(&p.slots, &slot{p.now + e.Duration, [1]limiter.Charge{*c}, p.tally.current[i], q.Lines[i].Limit.Index})
 			c.Amount = c.Paid
 		}
 	}
 	p.limiter.Settle(p.now, q.Charges)
 }
 
-// slot is a request in flight.
+// slot is a request in flight, or one that would be had it been admitted.
 type slot struct {
 	until  int64
 	charge [1]limiter.Charge
+	who    *caller
+	limit  int
 }
 
 // slots is a heap, the next to end first.

@@ -3,18 +3,11 @@
 package replay
 
 import (
-	"cmp"
-	"errors"
 	"io"
-	"slices"
 
 	"penstock/config"
 	"penstock/internal/accesslog"
 )
-
-// reach is how many lines late a request can be logged and still be put in its
-// place. Logs are written as requests end, and limits see them as they start.
-const reach = 1 << 15
 
 // Run replays a log. Its memory grows with the callers, not with the lines.
 func Run(p *config.Policy, log io.Reader) (*Report, error) {
@@ -26,16 +19,24 @@ func Run(p *config.Policy, log io.Reader) (*Report, error) {
 	var unread unreadable
 	reader.Extra, reader.Unreadable = proxy.fields.names(), unread.add
 
-	// One core reads while another prices.
-	batches := make(chan []timed, 4)
+	// Reading, pricing and counting each have a goroutine.
+	ordered, priced, empty := make(chan []timed, 2), make(chan []request, batches), make(chan []request, batches)
+	for range batches {
+		empty <- make([]request, batchSize)
+	}
 	go func() {
-		defer close(batches)
-		err = readInOrder(reader, batches)
+		defer close(ordered)
+		err = readInOrder(reader, ordered)
 	}()
-	for batch := range batches {
-		for _, t := range batch {
-			proxy.serve(t.entry)
+	go func() {
+		defer close(priced)
+		(&pricer{policy: p, fields: proxy.fields}).run(ordered, empty, priced)
+	}()
+	for batch := range priced {
+		for i := range batch {
+			proxy.serve(&batch[i])
 		}
+		empty <- batch
 	}
 	if err != nil {
 		return nil, err
@@ -44,32 +45,4 @@ func Run(p *config.Policy, log io.Reader) (*Report, error) {
 		return nil, unread.explain()
 	}
 	return proxy.report(unread), nil
-}
-
-type timed struct {
-	start int64
-	entry *accesslog.Entry
-}
-
-func readInOrder(reader *accesslog.Reader, batches chan<- []timed) error {
-	var waiting []timed
-	for {
-		entries, err := reader.Next()
-		for i := range entries {
-			waiting = append(waiting, timed{entries[i].Start, &entries[i]})
-		}
-		if err == nil && len(waiting) < 2*reach {
-			continue
-		}
-		slices.SortStableFunc(waiting, func(a, b timed) int { return cmp.Compare(a.start, b.start) })
-		if errors.Is(err, io.EOF) {
-			batches <- waiting
-			return nil
-		} else if err != nil {
-			return err
-		}
-		ready := len(waiting) - reach
-		batches <- waiting[:ready]
-		waiting = append(make([]timed, 0, 3*reach), waiting[ready:]...)
-	}
 }

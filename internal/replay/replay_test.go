@@ -2,9 +2,11 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,7 +52,9 @@ func TestRefusals(t *testing.T) {
 		{"a shadow limit counts as refusing", `"limit": 1, "window": "1m", "shadow": true`,
 			[]string{line(0, 1, 200, a, "/"), line(1, 1, 200, a, "/"), line(2, 1, 200, a, "/")}, 2, 3},
 		{"logged sizes are charged", `"limit": 150, "window": "1m", "counts": "bytes"`,
-			[]string{line(0, 1, 200, a, "/"), line(1, 1, 200, a, "/"), line(2, 1, 200, a, "/")}, 1, 200},
+			[]string{line(0, 1, 200, a, "/"), line(1, 1, 200, a, "/"), line(2, 1, 200, a, "/")}, 1, 300},
+		{"refused requests are in the peak of those at once", `"concurrent": 1`,
+			[]string{line(0, 9, 200, a, "/"), line(1, 9, 200, a, "/"), line(2, 9, 200, a, "/"), line(11, 9, 200, a, "/")}, 2, 3},
 	} {
 		p := load(t, `"limits": {"name": "l", "per": "ip", `+c.limit+`},
 			"operations": {"name": "all", "match": "/{rest...}", "cost": {"bytes": {"from": "response_bytes", "default": 0}}}`)
@@ -64,20 +68,64 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// traffic is 1,000 requests a second from 5,000 addresses, logged as they end.
-func traffic(lines int) []byte {
-	var log bytes.Buffer
+// writeTraffic writes 1,000 requests a second from 5,000 addresses, logged as they end.
+func writeTraffic(log io.Writer, lines int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range lines {
 		who, took := random.IntN(5000), random.IntN(200)
-		log.WriteString(line(1000+i-took, took, 200, fmt.Sprintf("10.0.%d.%d", who/250, who%250), fmt.Sprintf("/v1/orders/%d", i)))
+		fmt.Fprint(log, line(1000+i-took, took, 200, fmt.Sprintf("10.0.%d.%d", who/250, who%250), fmt.Sprintf("/v1/orders/%d", i)))
 	}
-	return log.Bytes()
+}
+
+func TestTheQueueSortsWhatIsInReach(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, spread := range []int64{1, 300, 1 << 50} {
+		var q queue
+		var want []timed
+		for range 5 {
+			entries := make([]accesslog.Entry, random.IntN(200))
+			for i := range entries {
+				entries[i].Start = random.Int64N(spread) - spread/2
+				want = append(want, timed{entries[i].Start, &entries[i]})
+			}
+			q.add(entries)
+		}
+		slices.SortStableFunc(want, func(a, b timed) int { return cmp.Compare(a.start, b.start) })
+		if !slices.Equal(q.waiting, want) {
+			t.Errorf("starts spread over %d ms are out of order", spread)
+		}
+	}
+}
+
+// A few requests among much else must not keep the whole log in memory.
+func TestTheQueueLetsGoOfOldBlocks(t *testing.T) {
+	var q queue
+	for range 3 * reachBlocks {
+		q.add(make([]accesslog.Entry, 1))
+		q.take()
+	}
+	if len(q.waiting) != reachBlocks {
+		t.Errorf("%d entries wait, want %d", len(q.waiting), reachBlocks)
+	}
+}
+
+func TestTheChartHasRoundPeriods(t *testing.T) {
+	var l timeline
+	for _, at := range []time.Duration{7 * time.Minute, 9*time.Minute + 59*time.Second, 10 * time.Minute, 24 * time.Hour} {
+		l.add(newYear.Add(at).UnixMilli(), false)
+	}
+	want := make([]Count, 145)
+	want[0].Requests, want[1].Requests, want[144].Requests = 2, 1, 1
+	if l.start != newYear.UnixMilli() || l.step != (10*time.Minute).Milliseconds() || !slices.Equal(l.periods, want) {
+		t.Errorf("got periods of %d ms from %v: %v", l.step, utc(l.start), l.periods)
+	}
 }
 
 func TestALongLogLosesNoLine(t *testing.T) {
 	const lines = 3 * reach
-	r, err := Run(load(t, `"limits": {"name": "l", "limit": 100, "window": "1h"}`), bytes.NewReader(traffic(lines)))
+	var log bytes.Buffer
+	writeTraffic(&log, lines)
+	r, err := Run(load(t, `"limits": {"name": "l", "limit": 100, "window": "1h"}`), &log)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,30 +135,5 @@ func TestALongLogLosesNoLine(t *testing.T) {
 	}
 	if r.Requests != lines || r.Refused != lines-100 || charted != lines || len(r.Notes) > 0 {
 		t.Errorf("got %+v, %d in the chart and notes %q, for %d lines", r.Count, charted, r.Notes, lines)
-	}
-}
-
-// BenchmarkReplay is to be read beside BenchmarkParse, which only reads the same log.
-func BenchmarkReplay(b *testing.B) {
-	log := traffic(100_000)
-	p := load(b, `"limits": {"name": "l", "per": "ip", "limit": 15, "window": "1m"},
-		"operations": {"name": "get", "match": "GET /v1/{resource}/{id}"}`)
-	for b.Loop() {
-		if _, err := Run(p, bytes.NewReader(log)); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
-
-func BenchmarkParse(b *testing.B) {
-	log := traffic(100_000)
-	for b.Loop() {
-		r, err := accesslog.NewReader(bytes.NewReader(log))
-		for err == nil {
-			_, err = r.Next()
-		}
-		if err != io.EOF { //nolint:errorlint // Next returns it unwrapped
-			b.Fatal(err)
-		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"penstock/config"
+	"penstock/internal/explain"
 	"penstock/limiter"
 )
 
@@ -47,10 +48,11 @@ type Limit struct {
 
 // Peaks are percentiles, over callers, of the most that each asked for in one window.
 type Peaks struct {
-	P50 int64 `json:"p50"`
-	P90 int64 `json:"p90"`
-	P99 int64 `json:"p99"`
-	Max int64 `json:"max"`
+	Unit string `json:"unit"`
+	P50  int64  `json:"p50"`
+	P90  int64  `json:"p90"`
+	P99  int64  `json:"p99"`
+	Max  int64  `json:"max"`
 }
 
 // Operation is one operation's part. Requests that match none have no Name.
@@ -64,7 +66,7 @@ type Caller struct {
 	Caller string `json:"caller"`
 	Limit  string `json:"limit"`
 	Count
-	Peak int64 `json:"peak"`
+	Peak int64 `json:"peak,omitempty"` // none for a lockout
 }
 
 // Timeline counts the requests in equal periods.
@@ -85,9 +87,16 @@ func (p *proxy) report(unread unreadable) *Report {
 		Timeline: Timeline{utc(t.timeline.start), t.timeline.step / 1000, t.timeline.periods},
 		Notes:    p.notes(), Unreadable: append([]Unreadable{}, unread...),
 	}
+	met := make([][]dealings, len(p.policy.Limits))
+	for _, who := range t.callers.all {
+		for i := range who.tallies {
+			with := &who.tallies[i]
+			met[with.limit] = append(met[with.limit], dealings{who, with})
+		}
+	}
 	for _, l := range p.policy.Limits {
 		if d := p.policy.Directory; d == nil || d.Lookup == nil || l != d.Lookup.Misses {
-			r.addLimit(l, &t.limits[l.Index])
+			r.addLimit(p.policy, l, t.limits[l.Index].Count, met[l.Index])
 		}
 	}
 	slices.SortFunc(r.Callers, func(a, b Caller) int {
@@ -109,10 +118,15 @@ func (p *proxy) report(unread unreadable) *Report {
 	return r
 }
 
-func (r *Report) addLimit(l *config.Limit, t *limitTally) {
-	row := Limit{Name: l.Name, Count: t.Count, Callers: len(t.callers)}
-	peaks := make([]int64, 0, len(t.callers))
-	for _, who := range t.callers {
+type dealings struct {
+	*caller
+	*callerTally
+}
+
+func (r *Report) addLimit(p *config.Policy, l *config.Limit, count Count, callers []dealings) {
+	row := Limit{Name: l.Name, Count: count, Callers: len(callers)}
+	peaks := make([]int64, 0, len(callers))
+	for _, who := range callers {
 		if peaks = append(peaks, who.peak); who.Refused > 0 {
 			row.CallersRefused++
 			r.Callers = append(r.Callers, Caller{who.name, l.Name, who.Count, who.peak})
@@ -121,7 +135,7 @@ func (r *Report) addLimit(l *config.Limit, t *limitTally) {
 	if len(peaks) > 0 && l.Algorithm != limiter.Lockout {
 		slices.Sort(peaks)
 		rank := func(percent int) int64 { return peaks[(len(peaks)*percent+99)/100-1] }
-		row.Peaks = &Peaks{rank(50), rank(90), rank(99), rank(100)}
+		row.Peaks = &Peaks{explain.Unit(p, l), rank(50), rank(90), rank(99), rank(100)}
 	}
 	r.Limits = append(r.Limits, row)
 }

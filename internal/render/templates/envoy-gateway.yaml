@@ -1,4 +1,7 @@
 # Made by "penstock render envoy-gateway".
+{{- if not .Route}}
+# A route with an EnvoyExtensionPolicy of its own uses that instead; copy the wasm entry into it.
+{{- end}}
 {{- range .Providers}}
 # The policy reads JWT claims, so it needs a SecurityPolicy with a JWT provider named {{quote .}}.
 {{- end}}
@@ -59,7 +62,7 @@ spec:
           format:
             type: JSON
             json:
-{{include "log fields" . | indent 14}}
+{{include "decision fields" . | indent 14}}
   bootstrap:
     type: Merge
     value: |

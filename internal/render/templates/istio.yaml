@@ -99,4 +99,4 @@ spec:
                   "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
                   log_format:
                     json_format:
-{{include "log fields" . | indent 22}}
+{{include "decision fields" . | indent 22}}

@@ -67,6 +67,11 @@ request_id: "%REQ(X-REQUEST-ID)%"
 penstock: "%FILTER_STATE(wasm.penstock:PLAIN)%"
 {{end}}
 
+{{define "decision fields" -}}
+penstock_log: decisions # "penstock replay" passes over these lines, as the access log has their requests
+{{- template "log fields"}}
+{{end}}
+
 {{define "on failure"}}{{if .FailOpen}}FAIL_OPEN{{else}}FAIL_RELOAD # by default, one crash means 503 until a restart{{end}}{{end}}
 
 {{define "has record"}}"'wasm.penstock' in filter_state"{{end}}
