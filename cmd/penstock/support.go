@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -49,6 +52,7 @@ func init() {
 	cmd := grant.add("grant", "Give a caller extra allowance for the current window", `  penstock grant api org=acme --limit monthly --amount 50000`)
 	cmd.Flags().StringVar(&grant.action.Limit, "limit", "", "the `name` of the limit")
 	cmd.Flags().Int64Var(&grant.action.Amount, "amount", 0, "how much to add, in the limit's meter")
+	cmd.Flags().StringVar(&grant.action.ID, "id", "", "a `name` for the grant: repeating it then adds nothing (default: a new one)")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("limit"), cmd.MarkFlagRequired("amount")))
 }
 
@@ -82,9 +86,12 @@ func (s *support) run(cmd *cobra.Command, args []string) error {
 	}
 
 	var usage book.Caller
-	if s.kind == "" {
+	switch s.kind {
+	case "":
 		usage, err = client.Usage(cmd.Context(), s.action.Caller)
-	} else {
+	case event.Grant:
+		usage, err = grantOnce(cmd.Context(), client, s.action)
+	default:
 		usage, err = client.Act(cmd.Context(), s.kind, s.action)
 	}
 	if err != nil {
@@ -94,6 +101,16 @@ func (s *support) run(cmd *cobra.Command, args []string) error {
 		return printJSON(cmd, usage)
 	}
 	return printUsage(cmd.OutOrStdout(), usage)
+}
+
+// grantOnce tells how to repeat a grant safely, if the ledger has not plainly refused it.
+func grantOnce(ctx context.Context, client ledger.Client, a ledger.Action) (book.Caller, error) {
+	a.ID = cmp.Or(a.ID, rand.Text())
+	usage, err := client.Act(ctx, event.Grant, a)
+	if p, answered := errors.AsType[*ledger.Problem](err); err != nil && (!answered || p.Status >= http.StatusInternalServerError) {
+		err = fmt.Errorf("%w; the grant may have been made, so repeat it with --id %q", err, a.ID)
+	}
+	return usage, err
 }
 
 func printUsage(out io.Writer, c book.Caller) error {

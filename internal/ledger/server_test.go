@@ -85,7 +85,7 @@ func TestWhoMayCallWhat(t *testing.T) {
 		expect(c.sync, emptySync, "POST "+fleet.Path)
 		expect(c.support, "", usageRoute, "GET /v1/policies", "GET"+api, "GET"+api+"/nearest", "GET"+api+"/events")
 		expect(c.support, `{"caller": {"key": "`+ledgertest.Key+`"}}`, "POST"+api+"/reset", "POST"+api+"/unlock")
-		expect(c.support, `{"caller": {"org": "acme"}, "limit": "monthly", "amount": 1}`, "POST"+api+"/grant")
+		expect(c.support, `{"caller": {"org": "acme"}, "limit": "monthly", "amount": 1, "id": "a"}`, "POST"+api+"/grant")
 		expect(c.rest, "", "GET /", "GET /assets/page.js", "GET /healthz", "GET /readyz", "GET /metrics")
 	}
 }
@@ -140,9 +140,11 @@ func TestAnswers(t *testing.T) {
 		{post + "/reset", acme + `, "amount": 5}`, 400, "detail", "must be JSON like"},
 		{post + "/reset", key + `, "limit": "` + ledgertest.Key + `"}`, 404, "detail", "it has: minute"},
 		{post + "/reset", strings.Repeat(" ", maxAction+1), 413, "detail", "over 16384 bytes"},
-		{post + "/grant", acme + `, "limit": "monthly", "amount": -1}`, 400, "detail", "amount must be"},
+		{post + "/grant", acme + `, "limit": "monthly", "amount": -1, "id": "a"}`, 400, "detail", "amount must be"},
+		{post + "/grant", acme + `, "limit": "monthly", "amount": 500}`, 400, "detail", "needs an id"},
 
-		{post + "/grant", acme + `, "limit": "monthly", "amount": 500}`, 200, "limits.0.remaining", "14350"},
+		{post + "/grant", acme + `, "limit": "monthly", "amount": 500, "id": "a"}`, 200, "limits.0.remaining", "14350"},
+		{post + "/grant", acme + `, "limit": "monthly", "amount": 500, "id": "a"}`, 200, "limits.0.remaining", "14350"},
 		{post + "/reset", acme + `, "limit": "minute"}`, 200, "limits.#.used", "[86150,0,3]"},
 		{post + "/unlock", key + "}", 200, "limits.#.locked", "[]"},
 		{get + "/events?size=3", "", 200, "events.#.type", `["unlock","reset","grant"]`},

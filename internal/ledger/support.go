@@ -36,6 +36,8 @@ type Action struct {
 	Caller map[string]string `json:"caller"`
 	Limit  string            `json:"limit,omitempty"`
 	Amount int64             `json:"amount,omitempty"`
+	// ID names a grant, so that repeating the request adds nothing.
+	ID string `json:"id,omitempty"`
 }
 
 type policyList struct {
@@ -99,7 +101,7 @@ func (s *Server) unlock(r *http.Request) (book.Caller, error) {
 
 func (s *Server) grant(r *http.Request) (book.Caller, error) {
 	return s.act(r, event.Grant, func(policy string, a Action) (book.Caller, error) {
-		return s.book.Grant(r.Context(), policy, a.Caller, a.Limit, a.Amount)
+		return s.book.Grant(r.Context(), policy, a.Caller, a.Limit, a.Amount, a.ID)
 	})
 }
 
@@ -128,8 +130,8 @@ func readAction(r *http.Request, kind event.Type) (a Action, _ error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	malformed := decoder.Decode(&a) != nil || decoder.More() || a.Caller == nil
-	if malformed || kind != event.Grant && a.Amount != 0 || kind == event.Unlock && a.Limit != "" {
-		rest := map[event.Type]string{event.Reset: `, "limit": "monthly"`, event.Grant: `, "limit": "monthly", "amount": 1000`}[kind]
+	if malformed || kind != event.Grant && (a.Amount != 0 || a.ID != "") || kind == event.Unlock && a.Limit != "" {
+		rest := map[event.Type]string{event.Reset: `, "limit": "monthly"`, event.Grant: `, "limit": "monthly", "amount": 1000, "id": "order-42"`}[kind]
 		return a, problem(http.StatusBadRequest, `the body must be JSON like {"caller": {"org": "acme"}%s}`, rest)
 	}
 	return a, nil

@@ -2,7 +2,7 @@
 // messages of proxies and the actions of operators, and commits the counts,
 // slots, receipts and events that result all together.
 //
-// It holds nothing between calls, so any number of Books may share a store.
+// Every commit checks all that it went by, so any number of Books may share a store.
 package book
 
 import (
@@ -47,6 +47,7 @@ type Tally struct {
 // makes commits larger rather than more, and they do not conflict.
 type lane struct {
 	turn    chan struct{} // holds a token while someone commits
+	recent  recent        // belongs to whoever has the turn
 	mu      sync.Mutex
 	waiting []*job
 }
@@ -130,6 +131,6 @@ func (b *Book) lead(ctx context.Context, policy string, l *lane) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
 	if len(batch) > 0 {
-		err = b.transact(ctx, policy, func(t *transaction) error { return t.applyAll(ctx, batch) })
+		err = b.transact(ctx, policy, &l.recent, func(t *transaction) error { return t.applyAll(ctx, batch) })
 	}
 }

@@ -172,6 +172,43 @@ func TestWaitingMessagesShareACommit(t *testing.T) {
 	})
 }
 
+// counted is a store that counts its round trips.
+type counted struct {
+	store.Store
+	trips int
+}
+
+func (s *counted) Get(ctx context.Context, policy string, items []store.Item) error {
+	s.trips++
+	return s.Store.Get(ctx, policy, items)
+}
+
+func (s *counted) Commit(ctx context.Context, policy string, read []store.Item, writes []store.Write) error {
+	s.trips++
+	return s.Store.Commit(ctx, policy, read, writes)
+}
+
+func TestABusyCallerCostsOneRoundTrip(t *testing.T) {
+	shared := &counted{Store: store.NewMemory()}
+	d, replica, s := newDesk(t, shared), newDesk(t, shared), newSender(1)
+	costs := func(d *desk, want int) {
+		t.Helper()
+		shared.trips = 0
+		if d.send(s.next(question("acme", 1, minute))); shared.trips != want {
+			t.Errorf("message %d took %d round trips, want %d", s.Number, shared.trips, want)
+		}
+	}
+	costs(d, 2)
+	costs(d, 1)
+	costs(replica, 2)
+	costs(d, 2) // it guessed wrong
+	d.used("acme", "minute", 4)
+	for range wariness {
+		costs(d, 2)
+	}
+	costs(d, 1)
+}
+
 func TestAShadowLockMailsNobody(t *testing.T) {
 	d, s, shadow := newDesk(t, store.NewMemory()), newSender(1), *lockout
 	shadow.Shadow = true

@@ -1,12 +1,18 @@
 package book
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
+	"penstock/internal/fleet"
 	"penstock/internal/ledger/event"
+	"penstock/internal/ledger/store"
+	"penstock/internal/wire"
 	"penstock/limiter"
 )
 
@@ -51,14 +57,21 @@ func (b *Book) Unlock(ctx context.Context, policy string, per map[string]string)
 	})
 }
 
-// Grant adds to a caller's allowance on one limit, until its window ends.
-func (b *Book) Grant(ctx context.Context, policy string, per map[string]string, name string, amount int64) (Caller, error) {
+// Grant adds to a caller's allowance on one limit, until its window ends. If
+// the caller has had the grant with this id, it changes nothing.
+func (b *Book) Grant(ctx context.Context, policy string, per map[string]string, name string, amount int64, id string) (Caller, error) {
+	if id == "" {
+		return Caller{}, fmt.Errorf("%w: a grant needs an id of your choice, so that it is safe to repeat", ErrInvalid)
+	}
 	if amount < 1 || amount > limiter.Max {
 		return Caller{}, fmt.Errorf("%w: the amount must be from 1 to %d", ErrInvalid, int64(limiter.Max))
 	}
 	return b.act(ctx, policy, per, func(t *transaction, l *limit) (bool, error) {
 		if l.terms.Rule.Name != name {
 			return false, nil
+		}
+		if first, err := t.noteGrant(ctx, l, amount, id); !first {
+			return true, err
 		}
 		charge := t.single(&l.terms, amount)
 		if err := t.limiter.Grant(t.now, charge); err != nil {
@@ -69,6 +82,25 @@ func (b *Book) Grant(ctx context.Context, policy string, per map[string]string, 
 		t.record(event.Grant, e)
 		return true, nil
 	})
+}
+
+// noteGrant stores a grant's receipt, and reports whether it is the first with its id.
+func (t *transaction) noteGrant(ctx context.Context, l *limit, amount int64, id string) (first bool, err error) {
+	sum := sha256.Sum256([]byte(id))
+	key := "grant/" + string(l.terms.Caller[:]) + string(sum[:16])
+	value := encode(func(c *wire.Codec) {
+		c.String(&l.terms.Rule.Name, math.MaxInt32)
+		fleet.Number(c, &amount)
+	})
+	t.want(key)
+	switch err := t.fetch(ctx); {
+	case err != nil || bytes.Equal(t.value(key), value):
+		return false, err
+	case len(t.value(key)) > 0:
+		return false, fmt.Errorf("%w: this caller has had another grant with that id", ErrInvalid)
+	}
+	t.writes = append(t.writes, store.Write{Key: key, Value: value, Expires: t.now + receiptLife})
+	return true, nil
 }
 
 // clear resets a count. Its event shows what had been used.
@@ -86,22 +118,23 @@ func (b *Book) act(ctx context.Context, policy string, per map[string]string, ac
 	lane.turn <- struct{}{}
 	defer func() { <-lane.turn }()
 
-	err = b.transact(ctx, policy, func(t *transaction) error {
+	err = b.transact(ctx, policy, nil, func(t *transaction) error {
 		accounts, err := b.find(ctx, t, per)
 		if err != nil {
 			return err
 		}
 		var others []string
+		applied := false
 		for _, a := range accounts {
 			for i := range a.limits {
 				l := &a.limits[i]
 				if l.seen, err = action(t, l); err != nil {
 					return err
 				}
-				others = append(others, l.terms.Rule.Name)
+				others, applied = append(others, l.terms.Rule.Name), applied || l.seen
 			}
 		}
-		if t.events == 0 {
+		if !applied {
 			return fmt.Errorf("%w; it has: %s", ErrUnknownLimit, strings.Join(others, ", "))
 		}
 		caller = t.show(accounts...)

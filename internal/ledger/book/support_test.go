@@ -32,7 +32,7 @@ func TestSupportActions(t *testing.T) {
 		t.Fatal("acme is not locked")
 	}
 	did(event.Unlock)(d.Unlock(ctx, "api", org("acme")))
-	did(event.Grant)(d.Grant(ctx, "api", org("acme"), "monthly", 5))
+	did(event.Grant)(d.Grant(ctx, "api", org("acme"), "monthly", 5, "a"))
 	did(event.Reset)(d.Reset(ctx, "api", org("acme"), "minute"))
 	if lock, month := d.limit("acme", "lockout"), d.limit("acme", "monthly"); lock.Locked || month.Remaining != 8 {
 		t.Errorf("got %+v and %+v; want no lock and 8 left", lock, month)
@@ -55,8 +55,30 @@ func TestSupportActions(t *testing.T) {
 	refused(ErrUnknownCaller)(d.Reset(ctx, "api", org("nobody"), ""))
 	refused(ErrUnknownCaller)(d.Reset(ctx, "api", map[string]string{"org": "acme", "key": "k"}, ""))
 	refused(ErrUnknownLimit)(d.Reset(ctx, "api", org("acme"), "weekly"))
-	refused(ErrInvalid)(d.Grant(ctx, "api", org("acme"), "slots", 1))
-	refused(ErrInvalid)(d.Grant(ctx, "api", org("acme"), "monthly", -1))
+	refused(ErrInvalid)(d.Grant(ctx, "api", org("acme"), "slots", 1, "b"))
+	refused(ErrInvalid)(d.Grant(ctx, "api", org("acme"), "monthly", -1, "b"))
+	refused(ErrInvalid)(d.Grant(ctx, "api", org("acme"), "monthly", 5, ""))
+	refused(ErrInvalid)(d.Grant(ctx, "api", org("acme"), "monthly", 6, "a"))
+	refused(ErrInvalid)(d.Grant(ctx, "api", org("acme"), "minute", 5, "a"))
+}
+
+func TestARepeatedGrantCountsOnce(t *testing.T) {
+	counts := store.NewMemory()
+	d, replica := newDesk(t, counts), newDesk(t, counts)
+	d.send(newSender(1).next(question("acme", 1, monthly), question("other", 1, monthly)))
+	grants := func(d *desk, name, id string, want int64) {
+		t.Helper()
+		if got, err := d.Grant(ctx, "api", org(name), "monthly", 5, id); err != nil || got.Limits[0].Granted != want {
+			t.Errorf("%s, id %s: got %+v, %v; want %d granted", name, id, got, err, want)
+		}
+	}
+	grants(d, "acme", "a", 5)
+	grants(replica, "acme", "a", 5)
+	grants(d, "acme", "b", 10)
+	grants(d, "other", "a", 5)
+	if got := len(d.events()); got != 3 {
+		t.Errorf("got %d events, want 3", got)
+	}
 }
 
 func TestCallersAreFoundBySecretAndByFallback(t *testing.T) {

@@ -36,6 +36,9 @@ type snapshot struct {
 	read   []store.Item
 	places map[string]int // in read
 	filled int            // how many of read have their values
+
+	recent     *recent // nil to read everything
+	conflicted bool
 }
 
 // want names a key for the next fetch.
@@ -48,7 +51,7 @@ func (s *snapshot) want(key string) {
 
 func (s *snapshot) fetch(ctx context.Context) error {
 	missing := s.read[s.filled:]
-	if s.filled = len(s.read); len(missing) == 0 {
+	if s.filled = len(s.read); len(missing) == 0 || s.recent.guess(missing) {
 		return nil
 	}
 	return s.store.Get(ctx, s.policy, missing)
@@ -70,9 +73,11 @@ func (b *Book) begin(policy string, s *snapshot) *transaction {
 }
 
 // transact runs work and commits what it did, afresh each time that another
-// Book has got in first.
-func (b *Book) transact(ctx context.Context, policy string, work func(*transaction) error) error {
-	for t := b.begin(policy, nil); ; t = b.begin(policy, t.snapshot) {
+// Book has got in first. With known, work may see stale values, so it must
+// leave to the commit any failure that depends on them.
+func (b *Book) transact(ctx context.Context, policy string, known *recent, work func(*transaction) error) error {
+	t := b.begin(policy, nil)
+	for t.recent = known; ; t = b.begin(policy, t.snapshot) {
 		if err := errors.Join(ctx.Err(), work(t)); err != nil {
 			return err
 		}
@@ -84,7 +89,11 @@ func (b *Book) transact(ctx context.Context, policy string, work func(*transacti
 		for key, r := range t.receipts {
 			t.writes = append(t.writes, store.Write{Key: key, Value: r.encode(), Expires: roundUp(t.now+receiptLife, day)})
 		}
-		if err := b.store.Commit(ctx, policy, t.read, t.writes); !errors.Is(err, store.ErrConflict) {
+		err := b.store.Commit(ctx, policy, t.read, t.writes)
+		if err == nil && known != nil {
+			known.learn(t)
+		}
+		if t.conflicted = errors.Is(err, store.ErrConflict); !t.conflicted {
 			return err
 		}
 	}
