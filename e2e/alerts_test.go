@@ -159,10 +159,13 @@ func TestLedgerHoldsNoKeyAndKeepsValuesAsText(t *testing.T) {
 	})
 }
 
-func TestLedgerTakesValkeysPasswordFromTheEnvironment(t *testing.T) {
-	server := must(url.Parse(valkeytest.TLS(t).URL))(t)
-	server.User = nil
-	l := startLedger(t, storage{flags: []string{"--valkey", server.String()}}, []string{"PENSTOCK_VALKEY_PASSWORD=" + valkeytest.Password})
+func TestLedgerTakesValkeysPasswordsFromTheEnvironment(t *testing.T) {
+	server := must(url.Parse(valkeytest.Guarded(t).URL))(t)
+	query := server.Query()
+	env := []string{"PENSTOCK_VALKEY_PASSWORD=" + valkeytest.Password, "PENSTOCK_SENTINEL_PASSWORD=" + query.Get("sentinel_password")}
+	query.Del("sentinel_password")
+	server.User, server.RawQuery = url.User(server.User.Username()), query.Encode()
+	l := startLedger(t, storage{flags: []string{"--valkey", server.String()}}, env)
 	if got := l.get("/readyz"); got != "ok\n" || strings.Contains(l.Log(), "sesame") {
 		t.Errorf("/readyz says %q, and the log:\n%s", got, l.Log())
 	}

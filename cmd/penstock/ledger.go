@@ -31,11 +31,12 @@ alerts, and serves the support API and page. It needs no policy.
 
 Secrets come from the environment:
 
-  PENSTOCK_TOKEN            proxies' bearer token; required on any address but loopback
-  PENSTOCK_OPERATOR_TOKEN   the support API's bearer token
-  PENSTOCK_WEBHOOK_SECRET   signs webhooks: whsec_ and 32 random bytes in base64
-  PENSTOCK_VALKEY_PASSWORD  the password for --valkey
-  PENSTOCK_SMTP_PASSWORD    the password for --smtp`,
+  PENSTOCK_TOKEN              proxies' bearer token; required on any address but loopback
+  PENSTOCK_OPERATOR_TOKEN     the support API's bearer token
+  PENSTOCK_WEBHOOK_SECRET     signs webhooks: whsec_ and 32 random bytes in base64
+  PENSTOCK_VALKEY_PASSWORD    the password for --valkey
+  PENSTOCK_SENTINEL_PASSWORD  the password of its Sentinels, if they have their own
+  PENSTOCK_SMTP_PASSWORD      the password for --smtp`,
 		Example: `  penstock ledger --data /var/lib/penstock/ledger.db
   penstock ledger --listen :9750 --valkey valkeys://valkey.internal:6379
   penstock ledger --smtp smtp://alerts@mail.example.com --mail-from api@example.com`,
@@ -89,6 +90,11 @@ func (f ledgerFlags) open(ctx context.Context) (store.Store, error) {
 	u, err := parseServerURL("--valkey", f.valkey, secretFrom("PENSTOCK_VALKEY_PASSWORD"))
 	if err != nil {
 		return nil, err
+	}
+	if password := secretFrom("PENSTOCK_SENTINEL_PASSWORD"); password != "" {
+		query := u.Query()
+		query.Set("sentinel_password", password)
+		u.RawQuery = query.Encode()
 	}
 	return store.OpenValkey(ctx, u.String())
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/valkey-io/valkey-go"
@@ -41,6 +42,8 @@ local function delete(key)
 end
 `
 
+// A script is not rolled back. Without a shebang, a full server refuses its
+// first write or none, and these can fail in no other way.
 var (
 	// Takes the number of reads, then a key and value for each, then a key, value
 	// and expiry for each write. Returns nothing, or the current value of each read.
@@ -87,16 +90,35 @@ func OpenValkey(ctx context.Context, url string) (*Valkey, error) {
 		return nil, fmt.Errorf("connecting to Valkey: %w", err)
 	}
 	v := &Valkey{client: client}
-	if err := v.claim(ctx); err != nil {
+	if err = v.checkEviction(ctx); err == nil {
+		err = v.claim(ctx)
+	}
+	if err != nil {
 		client.Close()
 		return nil, fmt.Errorf("opening Valkey: %w", err)
 	}
 	return v, nil
 }
 
-// claim checks the stored format, or marks an unused server as ours.
+// checkEviction refuses a server that would evict keys without a TTL: one of
+// them is all of a policy's counts. A server that will not say is trusted.
+func (v *Valkey) checkEviction(ctx context.Context) error {
+	for _, node := range v.client.Nodes() {
+		memory, _ := node.Do(ctx, node.B().Info().Section("memory").Build()).ToString()
+		if strings.Contains(memory, "\nmaxmemory_policy:allkeys-") && !strings.Contains(memory, "\nmaxmemory:0\r") {
+			return errors.New("the server may evict any key, and so all of a policy's counts: set its maxmemory-policy to noeviction")
+		}
+	}
+	return nil
+}
+
+// claim checks the stored format, or marks an unused server as ours. It reads
+// first, since a full server takes no write until a ledger has swept it.
 func (v *Valkey) claim(ctx context.Context) error {
-	found, err := v.client.Do(ctx, v.client.B().Set().Key(formatKey).Value(Format).Nx().Get().Build()).ToString()
+	found, err := v.client.Do(ctx, v.client.B().Get().Key(formatKey).Build()).ToString()
+	if valkey.IsValkeyNil(err) {
+		found, err = v.client.Do(ctx, v.client.B().Set().Key(formatKey).Value(Format).Nx().Get().Build()).ToString()
+	}
 	if valkey.IsValkeyNil(err) {
 		return nil
 	}
@@ -108,10 +130,24 @@ func (v *Valkey) claim(ctx context.Context) error {
 
 // Get implements Store.
 func (v *Valkey) Get(ctx context.Context, policy string, items []Item) error {
-	if err := v.Commit(ctx, policy, items, nil); !errors.Is(err, ErrConflict) {
-		return err
+	if len(items) == 0 {
+		return nil
 	}
-	return nil
+	keys := make([]string, len(items))
+	for i := range items {
+		keys[i] = items[i].Key
+	}
+	values, err := v.client.Do(ctx, v.client.B().Hmget().Key(keysOf(policy)[0]).Field(keys...).Build()).AsStrSlice()
+	fill(items, values)
+	return err
+}
+
+func fill(items []Item, values []string) {
+	for i, value := range values {
+		if items[i].Value = nil; value != "" {
+			items[i].Value = []byte(value)
+		}
+	}
 }
 
 // Commit implements Store.
@@ -128,16 +164,23 @@ func (v *Valkey) Commit(ctx context.Context, policy string, read []Item, writes 
 	for _, w := range writes {
 		args = append(args, w.Key, valkey.BinaryString(w.Value), strconv.FormatInt(w.Expires, 10))
 	}
-	current, err := commitScript.Exec(ctx, v.client, keysOf(policy), args).AsStrSlice()
+	current, err := v.run(ctx, commitScript, policy, args...).AsStrSlice()
 	if err != nil || len(current) == 0 {
 		return err
 	}
-	for i, value := range current {
-		if read[i].Value = nil; value != "" {
-			read[i].Value = []byte(value)
-		}
-	}
+	fill(read, current)
 	return ErrConflict
+}
+
+// run runs a script on a policy's keys.
+func (v *Valkey) run(ctx context.Context, script *valkey.Lua, policy string, args ...string) valkey.ValkeyResult {
+	result := script.Exec(ctx, v.client, keysOf(policy), args)
+	// After a failover the address can lead to a new primary while the connection
+	// stays with the old one. The library would keep it for good.
+	if err, ok := valkey.IsValkeyErr(result.Error()); ok && strings.HasPrefix(err.Error(), "READONLY") {
+		v.client.Do(ctx, v.client.B().Quit().Build())
+	}
+	return result
 }
 
 // list adds a policy to the set of them all, which lives in another Cluster slot.
@@ -151,7 +194,7 @@ func (v *Valkey) list(ctx context.Context, policy string) error {
 
 // Scan implements Store.
 func (v *Valkey) Scan(ctx context.Context, policy, from, to string, limit int) (items []Item, _ error) {
-	found, err := scanScript.Exec(ctx, v.client, keysOf(policy), []string{from, to, strconv.Itoa(limit)}).AsStrSlice()
+	found, err := v.run(ctx, scanScript, policy, from, to, strconv.Itoa(limit)).AsStrSlice()
 	for pair := range slices.Chunk(found, 2) {
 		items = append(items, Item{pair[0], []byte(pair[1])})
 	}
@@ -160,7 +203,7 @@ func (v *Valkey) Scan(ctx context.Context, policy, from, to string, limit int) (
 
 // Sweep implements Store.
 func (v *Valkey) Sweep(ctx context.Context, policy string, now int64, limit int) (int, error) {
-	n, err := sweepScript.Exec(ctx, v.client, keysOf(policy), []string{strconv.FormatInt(now, 10), strconv.Itoa(limit)}).AsInt64()
+	n, err := v.run(ctx, sweepScript, policy, strconv.FormatInt(now, 10), strconv.Itoa(limit)).AsInt64()
 	return int(n), err
 }
 

@@ -2,10 +2,12 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 
@@ -24,10 +26,14 @@ func valkeyOptions(raw string) (valkey.ClientOption, error) {
 	query := u.Query()
 	// Proxies repeat their messages and have their own timeout, so fail at once.
 	o.DisableRetry, o.DisableCache = true, true
+	o.PipelineMultiplex = -1 // one connection to a node: a policy's commits come one at a time
+	// The library gives Sentinels none of its defaults, and would wait minutes on a silent one.
+	o.Sentinel.Dialer = net.Dialer{Timeout: cmp.Or(o.Dialer.Timeout, valkey.DefaultDialTimeout), KeepAlive: valkey.DefaultTCPKeepAlive}
 	o.Sentinel.Username = query.Get("sentinel_username")
 	o.Sentinel.Password = cmp.Or(query.Get("sentinel_password"), o.Password)
 	o.Sentinel.TLSConfig = o.TLSConfig
 	if o.TLSConfig != nil {
+		o.DialCtxFn = dialTLS
 		return o, loadCertificates(o.TLSConfig, query)
 	}
 	if query.Has("ca_file") || query.Has("cert_file") {
@@ -54,4 +60,17 @@ func loadCertificates(c *tls.Config, query url.Values) error {
 		c.Certificates = []tls.Certificate{pair}
 	}
 	return nil
+}
+
+// dialTLS accepts a certificate for the URL's host, which a managed service puts
+// on all its nodes, or else for the node's own name. The library takes only the first.
+func dialTLS(ctx context.Context, address string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
+	secure := tls.Dialer{NetDialer: dialer, Config: config}
+	conn, err := secure.DialContext(ctx, "tcp", address)
+	if _, otherName := errors.AsType[x509.HostnameError](err); !otherName {
+		return conn, err
+	}
+	secure.Config = config.Clone()
+	secure.Config.ServerName = ""
+	return secure.DialContext(ctx, "tcp", address)
 }

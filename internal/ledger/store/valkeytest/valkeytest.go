@@ -5,23 +5,17 @@ package valkeytest
 
 import (
 	"bufio"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net"
-	"net/http/httptest"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 )
-
-// Password is what the server that TLS starts requires.
-const Password = "open/sesame#1"
 
 // Deployment is one or more running servers.
 type Deployment struct {
@@ -48,14 +42,6 @@ func Single(t testing.TB) *Deployment {
 func Volatile(t testing.TB) *Deployment {
 	n := start(t)
 	return &Deployment{"valkey://" + n.Addr(), []*Node{n}}
-}
-
-// TLS starts one server that wants TLS and Password.
-func TLS(t testing.TB) *Deployment {
-	port, cert := freePort(t), writeCertificate(t)
-	n := start(t, "tls-port "+port, "tls-cert-file "+cert, "tls-key-file "+cert, "tls-auth-clients no", "requirepass "+Password)
-	u := url.URL{Scheme: "valkeys", User: url.UserPassword("", Password), Host: "127.0.0.1:" + port, RawQuery: "ca_file=" + url.QueryEscape(cert)}
-	return &Deployment{u.String(), []*Node{n}}
 }
 
 // Sentinel starts a primary, its replica, and a Sentinel that promotes the
@@ -87,6 +73,20 @@ func Cluster(t testing.TB) *Deployment {
 	}
 	d.URL = "valkey://" + d.Nodes[0].Addr()
 	return d
+}
+
+// Move gives the slot of some keys, which are all that it holds, to another of a Cluster's nodes.
+func (d *Deployment) Move(keys []string) {
+	slot := strings.TrimPrefix(d.Nodes[0].Do("CLUSTER KEYSLOT "+keys[0]), ":")
+	owner := slices.IndexFunc(d.Nodes, func(n *Node) bool { return n.Do("CLUSTER COUNTKEYSINSLOT "+slot) != ":0" })
+	from, to := d.Nodes[owner], d.Nodes[(owner+1)%len(d.Nodes)]
+	set := "CLUSTER SETSLOT " + slot
+	to.await(set+" IMPORTING "+from.Do("CLUSTER MYID"), "OK")
+	from.await(set+" MIGRATING "+to.Do("CLUSTER MYID"), "OK")
+	from.await("MIGRATE 127.0.0.1 "+to.port+` "" 0 5000 KEYS `+strings.Join(keys, " "), "OK")
+	for _, n := range []*Node{to, from} {
+		n.await(set+" NODE "+to.Do("CLUSTER MYID"), "OK")
+	}
 }
 
 func start(t testing.TB, settings ...string) *Node {
@@ -183,20 +183,6 @@ func freePort(t testing.TB) string {
 	defer l.Close()
 	_, port, _ := net.SplitHostPort(l.Addr().String())
 	return port
-}
-
-// writeCertificate saves httptest's certificate for 127.0.0.1, with its key.
-func writeCertificate(t testing.TB) string {
-	server := httptest.NewTLSServer(nil)
-	defer server.Close()
-	pair := server.TLS.Certificates[0]
-	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	check(t, err)
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})
-	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
-	path := filepath.Join(t.TempDir(), "server.pem")
-	check(t, os.WriteFile(path, text, 0o600))
-	return path
 }
 
 func check(t testing.TB, err error) {
