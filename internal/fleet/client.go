@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"encoding/binary"
+	"strconv"
 	"strings"
 	"time"
 
@@ -77,8 +78,11 @@ func callHeaders(h Host, p *config.Policy) []host.Header {
 	return headers
 }
 
-// prefix starts the keys of the policy's shared data.
-func (c *Client) prefix() string { return "penstock/" + c.policy + "/fleet1/" }
+// prefix starts the keys of the policy's shared data. An outbox holds parts of
+// messages, so a module of another Version must not find it.
+func (c *Client) prefix() string {
+	return "penstock/" + c.policy + "/fleet" + strconv.Itoa(Version) + "/"
+}
 
 func random(h Host) uint64 {
 	var b [8]byte

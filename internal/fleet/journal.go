@@ -38,7 +38,7 @@ type journal struct {
 // entryKey is what the changes that one report sums up have in common.
 type entryKey struct {
 	caller limiter.ID
-	key    uint32
+	key    int64 // without padding, the struct is hashed in one piece
 	period int64
 }
 

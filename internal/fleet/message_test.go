@@ -25,8 +25,8 @@ func sample() (*Message, *Reply) {
 		Holds:     []Hold{{Caller: limiter.ID{3}, Key: 8, Slots: 2}},
 		Questions: []Question{{Charges: []limiter.Charge{charge}, About: [][]byte{[]byte("b")}}},
 	}
-	result := Result{Paid: 3, At: 9, Standing: limiter.Standing{Verdict: limiter.Exhausted, Used: 4, Wait: 5, Raised: limiter.Blocked}, Copy: limiter.Copy{Version: 2, Count: []byte("c")}}
-	return m, &Reply{Now: 9, Copies: []limiter.Copy{{Version: 1, Count: []byte("d")}}, Answers: []Answer{{Outcome: limiter.Refused, Results: []Result{result}}}}
+	result := Result{Paid: 3, At: 9, Standing: limiter.Standing{Verdict: limiter.Exhausted, Used: 4, Wait: 5, Raised: limiter.Blocked}, Copy: limiter.Copy{Version: 2, Count: []byte{limiter.Format}}}
+	return m, &Reply{Now: 9, Copies: []limiter.Copy{{Version: 1, Count: []byte{limiter.Format}}}, Answers: []Answer{{Outcome: limiter.Refused, Results: []Result{result}}}}
 }
 
 // Proxies and ledgers are upgraded apart, so these bytes may change only with Version.
@@ -34,7 +34,7 @@ func TestVersion1(t *testing.T) {
 	const (
 		message = "01000361706902000000000000000000000000000000040305010600056d6f6e746807000003035554430a0000000002506401" +
 			"00000000000000000000000000000064640001610201070101030000000000000000000000000000000802010001000100000000000000000000000000000064640905060301010800010162"
-		reply = "0109010101640101010309000400000000000501808001020163"
+		reply = "0109010101010101010309000400000000000501808001020101"
 	)
 	m, r := sample()
 	if got := hex.EncodeToString(m.Append(nil)); got != message {
@@ -69,6 +69,8 @@ func TestWhatCannotBeReadIsRefused(t *testing.T) {
 	refused("an unknown zone", new(Message).Decode(bytes.Replace(whole, []byte("UTC"), []byte("../"), 1)), ErrMalformed)
 	refused("a name that is no policy's", new(Message).Decode(bytes.Replace(whole, []byte("api"), []byte("a}:"), 1)), ErrMalformed)
 	refused("another message's reply", new(Reply).Decode(r.Append(nil), new(Message)), ErrMalformed)
+	r.Copies[0].Count[0]++
+	refused("a count of another format", new(Reply).Decode(r.Append(nil), m), ErrMalformed)
 
 	m.Questions[0].Charges = slices.Repeat(m.Questions[0].Charges, maxCharges)
 	m.Questions[0].About = make([][]byte, maxCharges)

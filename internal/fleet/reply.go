@@ -70,5 +70,8 @@ func (r *Result) code(c *wire.Codec) {
 
 func codeCopy(v *limiter.Copy, c *wire.Codec) {
 	Number(c, &v.Version)
-	c.Bytes(&v.Count, 256)
+	if c.Bytes(&v.Count, 256); c.Reading() { // one of another format would pass for unused
+		_, err := limiter.Lapse(v.Count)
+		c.Require(err == nil)
+	}
 }

@@ -5,6 +5,13 @@ import "penstock/limiter"
 // record notes for the ledger what the replica has just done to some charges.
 // With watch, the next report also fetches the locks that were checked.
 func (c *Client) record(t *Ticket, cs []limiter.Charge, watch bool) {
+	var o *outbox // looked up once, since that reads the clock
+	report := func(t *Ticket, index int, usage Usage) {
+		if o == nil {
+			o = c.outbox()
+		}
+		c.report(o, t, index, &cs[index], usage)
+	}
 	c.changes = c.replica.Changes(c.changes[:0])
 	for _, change := range c.changes {
 		charge := &cs[change.Index]
@@ -17,18 +24,17 @@ func (c *Client) record(t *Ticket, cs []limiter.Charge, watch bool) {
 			c.slots.add(charge, change.Delta)
 			c.due = c.due || change.Delta < 0
 		case usage.Delta != 0 || usage.Refused != 0:
-			c.report(t, change.Index, charge, usage)
+			report(t, change.Index, usage)
 			c.due = c.due || charge.Raised != 0 || usage.Delta < 0 && charge.Rule.Slack == 0
 		case algorithm == limiter.Lockout && watch && charge.Verdict == limiter.Fits:
-			c.report(nil, change.Index, charge, usage)
+			report(nil, change.Index, usage)
 		}
 	}
 }
 
 // report adds to the outbox. Without a ticket, the report has no description.
-func (c *Client) report(t *Ticket, index int, charge *limiter.Charge, usage Usage) {
-	o := c.outbox()
-	key := entryKey{charge.Caller, charge.Rule.Key, c.replica.Period(charge.Rule, usage.At)}
+func (c *Client) report(o *outbox, t *Ticket, index int, charge *limiter.Charge, usage Usage) {
+	key := entryKey{charge.Caller, int64(charge.Rule.Key), c.replica.Period(charge.Rule, usage.At)}
 	e := o.unsent[key]
 	if e == nil {
 		if e = o.add(key, charge); e == nil {
