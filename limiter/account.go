@@ -75,11 +75,24 @@ func (l *Limiter) enter(cs []Charge, index int) *item {
 	return it
 }
 
+// fewAccounts is how many accounts are searched in turn. Only a batch has more.
+const fewAccounts = 16
+
+// account returns a caller's account, which it adds if there is none.
 func (l *Limiter) account(id *ID) *account {
-	for i := range l.accounts {
+	for i := range min(len(l.accounts), fewAccounts) {
 		if a := &l.accounts[i]; a.record.ID == *id {
 			return a
 		}
+	}
+	if len(l.accounts) >= fewAccounts {
+		if len(l.accounts) == fewAccounts {
+			l.places = map[ID]int{}
+		}
+		if i, ok := l.places[*id]; ok {
+			return &l.accounts[i]
+		}
+		l.places[*id] = len(l.accounts)
 	}
 	a := grow(&l.accounts)
 	a.record.ID, a.items, a.conflicts, a.err = *id, a.items[:0], 0, nil

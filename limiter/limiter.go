@@ -22,6 +22,7 @@ type Limiter struct {
 	// The call in progress.
 	now      int64
 	accounts []account
+	places   map[ID]int // of the accounts past the first few
 }
 
 // New returns a Limiter that counts in store. With nil holders, slots come

@@ -264,3 +264,22 @@ func TestReset(t *testing.T) {
 	s.admitted(cs...)
 	s.used(1, kept)
 }
+
+func TestManyCallersInOneRequestEachHaveOneAccount(t *testing.T) {
+	l, rule := New(NewMemory(), nil), limit(1, Fixed, 3, minute)
+	for call, want := range []Outcome{Admitted, Refused} {
+		var cs []Charge
+		for i := range 200 {
+			rule.Caller = ID{byte((i + call) % 100)}
+			cs = append(cs, rule)
+		}
+		if got := l.Take(epoch, cs); got != want {
+			t.Fatalf("call %d: got outcome %d, want %d", call, got, want)
+		}
+		for _, c := range cs {
+			if c.Used != 2 {
+				t.Fatalf("call %d: caller %d has used %d, want 2", call, c.Caller[0], c.Used)
+			}
+		}
+	}
+}
