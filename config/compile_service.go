@@ -96,6 +96,7 @@ func (c *compiler) lookup(at string, spec *LookupSpec) *Lookup {
 		Meter:     Requests,
 		Allowance: Allowance{Limit: plain(cmp.Or(spec.MaxMisses, 60))},
 		Hidden:    true,
+		Misses:    true,
 	}
 	c.register(at, misses)
 	return &Lookup{

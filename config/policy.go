@@ -171,6 +171,7 @@ type Limit struct {
 	Refund    Statuses
 	On        Statuses // a lockout's strikes; without any, refusals are
 	Hidden    bool
+	Misses    bool // it is the directory's miss limit, which only lookups meet
 	AlertTo   []*Attribute
 	Refusal   Refusal
 	ReadsBody bool

@@ -21,7 +21,8 @@ func (s *stream) refuseFault() {
 func (s *stream) answerUsage() {
 	s.report(limiter.Admitted)
 	s.quote.Survey(&s.survey)
-	if s.response.surveying = true; !s.peek() {
+	s.response.surveying = true
+	if pending := s.peek(); !pending {
 		s.sendUsage()
 	}
 }

@@ -43,7 +43,8 @@ func (s *stream) holdBody() types.Action {
 	if s.phase == answered || s.keepsBody() {
 		return types.ActionPause
 	}
-	if s.body.release(); s.phase == deciding {
+	s.body.release()
+	if s.phase == deciding {
 		// Continue would release paused headers, and Pause could end in a 413.
 		return host.Watermark
 	}
@@ -76,7 +77,7 @@ func (s *stream) checkBody() {
 	case needed && !s.wantsBody():
 		q.SetBodyTooLarge()
 	case needed && s.body.size() > 0 && q.GRPC() && s.isFramed():
-		q.SetBody("") // a gRPC stream has no JSON to read, and may never end
+		q.SetBodyFramed() // it may never end
 	case !s.body.ended:
 		return
 	case needed:

@@ -48,7 +48,8 @@ func (s *stream) copyBody(side host.Side, size, most int) bool {
 }
 
 func (s *stream) dropCopy() {
-	if s.copied = s.copied[:0]; cap(s.copied) > keptCopy {
+	s.copied = s.copied[:0]
+	if cap(s.copied) > keptCopy {
 		s.copied = nil
 	}
 	s.spend(0)

@@ -20,7 +20,7 @@ const earlyPatience = 1000
 func (s *stream) holdEarlyAnswer(end bool) bool {
 	if s.phase == reading {
 		s.scratch = s.host.Header(host.Response, ":status", s.scratch[:0])
-		if s.policy.Shadow || s.quote.GRPC() || string(s.scratch) >= "400" {
+		if s.quote.Watching || string(s.scratch) >= "400" || s.quote.GRPC() && price.IsGRPC(s.responseHeaders()) {
 			return false
 		}
 	}

@@ -8,9 +8,10 @@ import (
 
 // forward lets a request go upstream.
 func (s *stream) forward() {
-	if s.phase = forwarded; s.quote.Exempt {
+	if s.quote.Exempt {
 		s.phase = passing
 	} else {
+		s.phase = forwarded
 		s.editHeaders()
 	}
 	s.dropCopy()

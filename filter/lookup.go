@@ -15,7 +15,8 @@ type key struct {
 }
 
 func (k *key) learn(entry directory.Entry) {
-	switch k.record = entry.Record; entry.State {
+	k.record = entry.Record
+	switch entry.State {
 	case directory.Known, directory.Failed:
 		k.state = price.Accepted
 	case directory.Unknown:
@@ -33,7 +34,8 @@ func (s *stream) Record(fingerprint *config.Fingerprint) (config.Record, price.K
 	if s.key.state == price.Unasked {
 		var entry directory.Entry
 		entry, s.record = s.directory.Get(s.host.Now(), *fingerprint, s.record[:0])
-		if s.key.learn(entry); entry.Stale {
+		s.key.learn(entry)
+		if entry.Stale {
 			_, _ = s.directory.Ask(*fingerprint, s.credential(), nil) // on failure the record stands
 		}
 	}

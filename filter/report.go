@@ -74,24 +74,28 @@ func (s *stream) reportFault() {
 	s.logDecision(limiter.Admitted)
 }
 
+// reportLimits counts once on each limit, which a batch can meet as several callers.
 func (s *stream) reportLimits() (objected bool) {
 	q := &s.quote
+	var fellBack, refusing *config.Limit
 	for i := range q.Lines {
 		line := &q.Lines[i]
 		m := &s.metrics.limits[line.Limit.Index]
-		if line.Fallback != price.Direct && !line.Dropped {
+		if line.Fallback != price.Direct && !line.Dropped && line.Limit != fellBack {
+			fellBack = line.Limit
 			s.host.Add(m.byFallback, 1)
 		}
-		if q.Charges[i].Verdict == limiter.Fits {
+		if q.Charges[i].Verdict == limiter.Fits || line.Limit == refusing {
 			continue
 		}
-		if objected = true; line.Limit.Shadow {
+		refusing = line.Limit
+		if refusing.Shadow {
 			s.host.Add(m.wouldRefuse, 1)
 		} else {
 			s.host.Add(m.refused, 1)
 		}
 	}
-	return objected
+	return refusing != nil
 }
 
 func (s *stream) reportPoints() {

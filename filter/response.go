@@ -88,11 +88,15 @@ func (s *stream) readBody(size int, end bool) (ok bool) {
 	if r.Events {
 		s.scratch = s.host.Body(host.Response, size, s.scratch[:0])
 		s.events.Max = s.policy.MaxResponseBytes
-		if ok = s.events.Write(view.String(s.scratch), r.Read) && s.spend(2*s.events.Held()); ok && end {
+		ok = s.events.Write(view.String(s.scratch), r.Read) && s.spend(2*s.events.Held())
+		if ok && end {
 			s.events.Close(r.Read)
 		}
-	} else if ok = s.copyBody(host.Response, size, s.policy.MaxResponseBytes); ok && end {
-		r.Read(view.String(s.copied))
+	} else {
+		ok = s.copyBody(host.Response, size, s.policy.MaxResponseBytes)
+		if ok && end {
+			r.Read(view.String(s.copied))
+		}
 	}
 	if !ok || end {
 		s.events.Reset()

@@ -1,6 +1,9 @@
 package filter
 
-import "penstock/internal/price"
+import (
+	"penstock/internal/price"
+	"penstock/limiter"
+)
 
 // settle pays or gives back whatever the response has decided so far.
 func (s *stream) settle() {
@@ -29,9 +32,12 @@ func (s *stream) finish() {
 		q.SetSize(s.body.size())
 		q.Price(s.now)
 	}
+	if s.phase == reading {
+		s.report(limiter.Admitted) // its headers were, and it has paid for them
+	}
 	q.Response.End(false)
 	s.settle()
-	if s.phase == forwarded {
+	if s.phase != answered {
 		s.reportLatePoints()
 	}
 	s.events.Reset()

@@ -87,6 +87,8 @@ func (s *stream) proceed(outcome limiter.Outcome) {
 	switch {
 	case outcome != limiter.Admitted:
 		s.refuse(outcome)
+	case s.policy.Shadow && q.ShadowRefusal():
+		s.forward() // if enforced, it would have got no further
 	case q.Need&price.NeedRecord != 0:
 		s.lookUp()
 	case (q.Fault != 0 || q.Oversized(s.body.size())) && !s.policy.Shadow:
@@ -94,7 +96,7 @@ func (s *stream) proceed(outcome limiter.Outcome) {
 	case q.Need != 0 && q.Fault == 0:
 		s.editHeaders()
 		s.awaitBody()
-	case q.Operation != nil && q.Operation.Usage && !s.policy.Shadow:
+	case q.Usage():
 		s.answerUsage()
 	default:
 		s.forward()

@@ -62,7 +62,8 @@ func (w *waker) tick(h Host) (ordinary bool) {
 		h.SetTickPeriod(w.period)
 	}
 	now := h.Uptime()
-	if ordinary = !quick || now-w.lastTick >= w.period.Milliseconds(); ordinary {
+	ordinary = !quick || now-w.lastTick >= w.period.Milliseconds()
+	if ordinary {
 		w.lastTick = now
 	}
 	return ordinary

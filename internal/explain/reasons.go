@@ -38,7 +38,7 @@ func (e *Explanation) giveReasons(q *price.Quote, in price.Inquiry) {
 		e.because("the policy is in shadow mode, so the caller sees nothing of it")
 	}
 	for _, l := range p.Limits {
-		if d := p.Directory; d == nil || d.Lookup == nil || l != d.Lookup.Misses {
+		if !l.Misses {
 			e.explainLimit(q, in, l)
 		}
 	}
@@ -114,7 +114,7 @@ func charged(q *price.Quote, i int) string {
 	case limiter.Lockout:
 		fmt.Fprintf(&b, "locks for %s after %d strikes in %s", Duration(l.Lock), c.Limit, Duration(l.Window.Length))
 	default:
-		fmt.Fprintf(&b, "%d of %d %s", line.Cost, c.Limit, Unit(q.Policy, l))
+		fmt.Fprintf(&b, "%d of %d %s", line.Cost(), c.Limit, Unit(q.Policy, l))
 		if c.Burst != c.Limit {
 			fmt.Fprintf(&b, " (burst %d)", c.Burst)
 		}

@@ -35,7 +35,7 @@ func quote(p *config.Policy, verdict limiter.Verdict, limits ...*config.Limit) *
 		if l.Algorithm == limiter.Concurrent {
 			span = time.Second.Milliseconds()
 		}
-		q.Lines = append(q.Lines, price.Line{Limit: l, Cost: 1, AsOf: sampleTime})
+		q.Lines = append(q.Lines, price.Line{Limit: l, AsOf: sampleTime})
 		q.Charges = append(q.Charges, limiter.Charge{
 			Rule: &l.Rule, Allowance: limiter.Allowance{Limit: n, Burst: n}, Amount: 1,
 			Standing: limiter.Standing{Verdict: verdict, Used: n, Span: span, Reset: span, Pace: span, Wait: span},

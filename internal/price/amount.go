@@ -26,7 +26,7 @@ func parseNumber(s string) number {
 		return number{present: s != ""}
 	}
 	f, err := strconv.ParseFloat(s, 64)
-	return number{value: f, present: true, readable: (err == nil || math.IsInf(f, 0)) && !strings.ContainsAny(s, "xX_")}
+	return number{value: f, present: true, readable: err == nil || math.IsInf(f, 0)}
 }
 
 func wholeNumber(s string) (n int64, ok bool) {

@@ -58,8 +58,8 @@ func (q *Quote) priceBatch(b *config.Batch) {
 		q.priceParts(b, doc)
 	}
 	for i := range q.Charges {
-		if l := &q.Lines[i]; l.own && l.Limit.Meter == config.Points && q.Charges[i].Amount == 0 {
-			q.Charges[i].Amount, l.Cost = 1, 1
+		if l := &q.Lines[i]; l.own && l.Limit.Meter == config.Points && l.amount == 0 {
+			q.Charges[i].Amount, l.amount = 1, 1
 		}
 	}
 	if points := q.total.find(config.Points); points.amount == 0 {
@@ -82,11 +82,14 @@ func (q *Quote) priceParts(b *config.Batch, doc string) {
 	q.Bill.index()
 	var p part
 	var edited []byte // the list so far, once a part has changed
-	count, copied := 0, 0
+	copied := 0
 	items.Elements(func(item scan.Value) bool {
-		if count++; count > MaxParts || len(q.Charges) > maxCharges {
+		p.index++
+		if p.index > MaxParts || len(q.Charges) > maxCharges {
 			q.fail(BatchTooLarge)
-		} else if raw := q.pricePart(&p, b, item.Raw); raw != item.Raw {
+			return false
+		}
+		if raw := q.pricePart(&p, b, item.Raw); raw != item.Raw {
 			at := item.Offset - items.Offset
 			edited = append(append(edited, items.Raw[copied:at]...), raw...)
 			copied = at + len(item.Raw)
@@ -101,8 +104,8 @@ func (q *Quote) priceParts(b *config.Batch, doc string) {
 
 // pricePart charges one item, and returns it as its clamps leave it.
 func (q *Quote) pricePart(p *part, b *config.Batch, item string) string {
-	method := cmp.Or(strings.ToUpper(q.member(item, b.Method).Str), q.Method)
-	target := cmp.Or(originForm(q.member(item, b.Path).Str), q.Target)
+	method := cmp.Or(strings.ToUpper(q.memberText(item, b.Method)), q.Method)
+	target := cmp.Or(originForm(q.memberText(item, b.Path)), q.Target)
 	body := q.member(item, b.Body)
 	if b.Body == nil && b.Path == nil {
 		body = scan.Value{Kind: scan.Object, Raw: item}
@@ -114,15 +117,16 @@ func (q *Quote) pricePart(p *part, b *config.Batch, item string) string {
 	if p.exempt() {
 		return item
 	}
-	if p.price(); p.batch() != nil {
+	p.price()
+	if p.batch() != nil {
 		q.fail(NestedBatch)
 	}
-	p.charge()
 	for _, c := range p.costs {
 		if c.meter != config.Requests {
 			q.total.add(c)
 		}
 	}
+	p.charge()
 
 	if p.target != target && b.Path != nil {
 		item = q.replace(item, b.Path, quoted(p.target))
@@ -146,6 +150,16 @@ func (q *Quote) member(item string, path scan.Path) scan.Value {
 		q.fail(RepeatedKey)
 	}
 	return result
+}
+
+// memberText reads a part's method or path. A lenient upstream might find one
+// in a value that is not a string.
+func (q *Quote) memberText(item string, path scan.Path) string {
+	v := q.member(item, path)
+	if v.Kind != scan.String && v.Kind != scan.Null {
+		q.fail(NotJSON)
+	}
+	return strings.TrimSpace(v.Str)
 }
 
 func (q *Quote) replace(doc string, path scan.Path, raw string) string {

@@ -18,15 +18,33 @@ type Bill struct {
 // Line is what the policy knows of a charge.
 type Line struct {
 	Limit    *config.Limit
-	Cost     int64 // what the request costs on this limit, before the response
 	Fallback Fallback
 	// Dropped is a charge that an earlier step made and that no longer applies.
 	Dropped bool
 	// AsOf is the time from which the charge's Standing counts.
 	AsOf int64
 
+	cost
 	own    bool     // the whole request meets this limit, not only its parts
 	values []string // the caller, where it is a part's own
+
+	// The part that was added last, and its amount.
+	lastPart   int
+	lastAmount int64
+}
+
+// Cost is what the request costs on this limit, before the response.
+func (l *Line) Cost() int64 { return l.amount }
+
+// add puts a part's cost on the line. If the part is there already, as another
+// operation, the larger amount counts.
+func (l *Line) add(part int, c cost) {
+	if part != l.lastPart {
+		l.lastPart, l.lastAmount = part, 0
+	}
+	c.amount = max(0, c.amount-l.lastAmount)
+	l.lastAmount += c.amount
+	l.cost.add(c)
 }
 
 type account struct {
@@ -94,7 +112,7 @@ func (q *Quote) carryOver() {
 			continue
 		}
 		line := q.previous.Lines[i]
-		old.Amount, old.Open, line.Cost, line.Dropped = 0, false, 0, true
+		old.Amount, old.Open, line.cost, line.Dropped = 0, false, cost{}, true
 		q.Charges, q.Lines = append(q.Charges, *old), append(q.Lines, line)
 	}
 }

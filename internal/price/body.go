@@ -50,7 +50,8 @@ func (p *part) document() (doc string, ok bool) {
 // json returns the body for something that requires JSON.
 func (p *part) json() (doc string, ok bool) {
 	ready, need := p.bodyReady()
-	if p.q.Need |= need; !ready {
+	p.q.Need |= need
+	if !ready {
 		return "", false
 	}
 	if doc, ok = p.document(); !ok {

@@ -53,7 +53,8 @@ func (p *part) caller(scope *config.Scope) caller {
 		q.one[0] = q.Policy.IP
 		if d != nil {
 			key := p.value(d.Key)
-			if who.waits = key.need != 0; key.text != "" {
+			who.waits = key.need != 0
+			if key.text != "" {
 				who.fallback, q.one[0] = ByKey, d.Key
 			}
 		}

@@ -9,38 +9,52 @@ import (
 
 func isLockout(l *config.Limit) bool { return l.Algorithm == limiter.Lockout }
 
-// charge adds the part's cost to each limit that applies to it.
+// charge adds the part's cost to each limit that applies to it. The upstream
+// might take the part for another operation than the chosen one, so it meets
+// those operations' limits too, at the larger cost.
 func (p *part) charge() {
+	p.chargeRoute()
+	chosen := p.route
+	for _, r := range p.candidates {
+		if p.undecided || r.operation == nil || r.operation == chosen.operation {
+			continue
+		}
+		p.follow(r)
+		p.rival, p.callers = true, p.callers[:0]
+		p.sumCosts(false)
+		for i := range p.costs {
+			p.costs[i].close() // the response is read for the chosen operation
+		}
+		p.chargeRoute()
+	}
+	if p.rival {
+		p.follow(chosen)
+		p.rival, p.callers = false, p.callers[:0]
+		if p.isWhole() {
+			p.q.Bill.sort()
+		}
+	}
+}
+
+func (p *part) chargeRoute() {
 	q := p.q
-	preflight := q.preflight() && !p.hasCredential()
+	preflight := q.preflight()
 	for _, l := range q.Policy.Limits {
-		need, fault := q.Need, q.Fault
+		need, fault, callers := q.Need, q.Fault, len(p.callers)
 		c := p.costs.find(l.Meter)
-		if c != nil && (l.First || !preflight) && !isMisses(q.Policy, l) && p.applies(l) >= mixed {
+		if c != nil && (l.First || !preflight) && !l.Misses && p.applies(l) >= mixed {
 			p.addCharge(&q.Bill, l, *c)
 		}
-		if l.Shadow && !q.Policy.Shadow && q.Fault != fault {
-			q.Need, q.Fault = need, fault // a shadow limit refuses nothing, not even what it cannot read
+		if l.Shadow && !q.Policy.Shadow {
+			// A shadow limit refuses nothing, not even what it cannot read. Its
+			// caller is forgotten, so that an enforced limit finds the fault anew.
+			if q.Fault == fault {
+				q.shadowNeed |= q.Need
+			}
+			q.Need, q.Fault, p.callers = need, fault, p.callers[:callers]
 		}
 		q.MayNeedBody = q.MayNeedBody || l.ReadsBody
 	}
-}
-
-func isMisses(p *config.Policy, l *config.Limit) bool {
-	return p.Directory != nil && p.Directory.Lookup != nil && l == p.Directory.Lookup.Misses
-}
-
-// hasCredential keeps a real call from passing as a preflight, on which
-// browsers put no header of the page's choosing.
-func (p *part) hasCredential() bool {
-	for _, a := range p.q.Policy.Credentials {
-		for i := range a.Sources {
-			if s := &a.Sources[i]; s.Kind == config.Header && s.Name != "origin" && s.Name != "user-agent" && p.q.Header(s.Name) != "" {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // applies reports whether a limit counts the part. A batch's part also counts
@@ -62,36 +76,41 @@ func (p *part) addCharge(b *Bill, l *config.Limit, c cost) {
 	if l.ShareOf != nil && p.caller(l.ShareOf.Scope).fallback != Direct {
 		return
 	}
-	amount, once := c.amount, true
+	once := true
 	switch {
 	case l.Algorithm == limiter.Concurrent:
-		amount, c.open = 1, false
+		c = cost{amount: 1}
 	case isLockout(l) && len(l.On) > 0:
-		amount = 0 // the response makes the strike
+		c = cost{} // the response makes the strike
 	case isLockout(l):
-		amount = 1
+		c = cost{amount: 1}
 	default:
 		once = false
 	}
-	if !p.isWhole() {
+	own := p.isWhole()
+	if !own || p.rival {
 		if at := b.find(&l.Rule, who.id); at >= 0 {
-			if line := &b.Lines[at]; !once && (l.Meter != config.Requests || !line.own) {
-				line.Cost = add(line.Cost, amount)
-				b.Charges[at].Amount = line.Cost
+			// A batch is one request, whatever its parts.
+			if line := &b.Lines[at]; !once && (own || l.Meter != config.Requests || !line.own) {
+				line.add(p.index, c)
+				b.Charges[at].Amount, b.Charges[at].Open = line.amount, line.open
 			}
 			return
 		}
 	}
 
-	b.Charges = append(b.Charges, limiter.Charge{Rule: &l.Rule, Caller: who.id, Amount: amount, Open: c.open})
-	if at := len(b.Charges) - 1; !p.allow(&b.Charges[at], l) {
+	at := len(b.Charges)
+	b.Charges = append(b.Charges, limiter.Charge{Rule: &l.Rule, Caller: who.id, Amount: c.amount, Open: c.open})
+	if !p.allow(&b.Charges[at], l) {
 		b.Charges = b.Charges[:at]
 		return
 	}
-	line := Line{Limit: l, Cost: amount, Fallback: who.fallback, AsOf: p.q.now, own: p.isWhole()}
-	if !line.own {
+	line := Line{Limit: l, Fallback: who.fallback, AsOf: p.q.now, cost: c, own: own, lastPart: p.index, lastAmount: c.amount}
+	if !own || p.rival {
 		line.values = p.shownValues(l.Scope)
-		b.places[account{&l.Rule, who.id}] = len(b.Lines)
+	}
+	if b.places != nil {
+		b.places[account{&l.Rule, who.id}] = at
 	}
 	b.Lines = append(b.Lines, line)
 }
@@ -122,12 +141,15 @@ func (p *part) allowance(l *config.Limit, at int64) (a limiter.Allowance, until 
 		if o.Until != 0 && at >= o.Until {
 			continue
 		}
-		if t := p.overridden(o); t == unknown {
+		t := p.overridden(o)
+		if t == unknown {
 			return a, 0, false
-		} else if t != yes {
+		}
+		if t != yes {
 			continue
 		}
-		if a, ok = p.numbers(&o.Allowance); ok && o.Burst == nil && l.Burst != nil {
+		a, ok = p.numbers(&o.Allowance)
+		if ok && o.Burst == nil && l.Burst != nil {
 			if usual, known := p.numbers(&l.Allowance); known {
 				a.Burst = inProportion(usual.Burst, a.Limit, usual.Limit)
 			}
@@ -150,7 +172,8 @@ func (p *part) numbers(from *config.Allowance) (a limiter.Allowance, ok bool) {
 		return a, false
 	}
 	a.Limit, ok = p.amount(&from.Limit)
-	if a.Burst = a.Limit; ok && from.Burst != nil {
+	a.Burst = a.Limit
+	if ok && from.Burst != nil {
 		a.Burst, ok = p.amount(from.Burst)
 	}
 	return a, ok

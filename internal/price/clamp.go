@@ -61,7 +61,8 @@ func (p *part) clampQuery(c *config.Clamp) {
 		to, _ := clamped(c, number{})
 		out, changed = appendField(out, url.QueryEscape(c.Field.Name), to), true
 	}
-	if q.scratch = out; changed {
+	q.scratch = out
+	if changed {
 		from := len(q.text)
 		q.text = append(q.text, out[:len(out)-1]...)
 		p.target = q.keep(from)

@@ -80,6 +80,8 @@ func (p *part) test(t *config.Test) truth {
 	switch {
 	case v.need != 0:
 		return unknown
+	case v.fault != 0:
+		return mixed // two keys, or a broken body, are not an absent value
 	case t.Values == nil:
 		return truthOf(t.Present == (v.text != ""))
 	case v.text == "":

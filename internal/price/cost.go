@@ -4,11 +4,20 @@ import "penstock/config"
 
 // cost is what a part costs of one meter before the upstream answers.
 type cost struct {
-	meter   config.Meter
-	amount  int64 // with any reserve
-	open    bool  // the response has a say
-	atWorst int64 // what an unreadable response would cost
+	meter  config.Meter
+	amount int64 // with the reserve
+	open   bool  // the response has a say
+	// What stands for the response's say until it comes, and if it cannot be had.
+	reserve, atWorst int64
 }
+
+func (c *cost) add(more cost) {
+	c.amount, c.open = add(c.amount, more.amount), c.open || more.open
+	c.reserve, c.atWorst = add(c.reserve, more.reserve), add(c.atWorst, more.atWorst)
+}
+
+// close prices a cost whose response will not be read.
+func (c *cost) close() { *c = cost{meter: c.meter, amount: add(c.amount-c.reserve, c.atWorst)} }
 
 // costs is a short list, so a search beats an index by meter.
 type costs []cost
@@ -24,7 +33,7 @@ func (cs costs) find(m config.Meter) *cost {
 
 func (cs *costs) add(c cost) {
 	if sum := cs.find(c.meter); sum != nil {
-		sum.amount, sum.atWorst, sum.open = add(sum.amount, c.amount), add(sum.atWorst, c.atWorst), sum.open || c.open
+		sum.add(c)
 	} else {
 		*cs = append(*cs, c)
 	}
@@ -59,15 +68,17 @@ func (p *part) sumCosts(chosen bool) {
 		p.costs.add(points)
 	}
 	for _, s := range p.q.Policy.Surcharges {
-		switch p.selected(&s.Selector) {
-		case yes, mixed:
+		t := p.selected(&s.Selector)
+		if t == no {
+			continue
+		}
+		p.q.MayNeedBody = p.q.MayNeedBody || s.ReadsBody
+		if t != unknown {
 			p.addCosts(s.Costs, chosen)
-		case unknown:
-			p.q.MayNeedBody = p.q.MayNeedBody || s.ReadsBody
-			for i := range s.Costs {
-				p.q.Edits.Uncompressed = p.q.Edits.Uncompressed || readsResponseBody(&s.Costs[i].Amount)
-			}
-		case no:
+			continue
+		}
+		for i := range s.Costs {
+			p.q.Edits.Uncompressed = p.q.Edits.Uncompressed || readsResponseBody(&s.Costs[i].Amount)
 		}
 	}
 }
@@ -86,14 +97,15 @@ func (p *part) addCosts(list []config.Cost, chosen bool) {
 		if c.Reserve != nil {
 			reserve, _ = p.amount(c.Reserve)
 		}
-		sum := cost{meter: c.Meter, amount: reserve, open: true, atWorst: max(reserve, c.Default)}
+		sum := cost{meter: c.Meter, amount: reserve, open: true, reserve: reserve, atWorst: max(reserve, c.Default)}
 		switch {
 		case !chosen:
 		case p.isWhole():
 			q.Response.costs = append(q.Response.costs, responseCost{Cost: c, reserve: reserve, amount: reserve})
-		case !q.Response.Prices(c.Meter):
-			// No response is a part's own, so unless the batch's is read the value cannot be had.
-			sum.amount, sum.open = sum.atWorst, false
+		case q.Response.Prices(c.Meter):
+			q.Response.forParts = true
+		default:
+			sum.close() // no response is a part's own, and the batch's is not read
 		}
 		p.costs.add(sum)
 	}

@@ -89,7 +89,7 @@ func (q *Quote) keepOnlyFirst() {
 
 // Miss returns the charge to settle if the lookup that the quote needs finds nothing.
 func (q *Quote) Miss() limiter.Charge {
-	at := slices.IndexFunc(q.Lines, func(l Line) bool { return isMisses(q.Policy, l.Limit) })
+	at := slices.IndexFunc(q.Lines, func(l Line) bool { return l.Limit.Misses })
 	miss := q.Charges[at]
 	miss.Amount = 1
 	return miss

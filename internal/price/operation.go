@@ -7,25 +7,15 @@ import (
 	"penstock/internal/match"
 )
 
-// choose finds the part's operation. Where the upstream could understand the
-// part in several ways, through its path or a repeated value, the dearest wins.
-func (p *part) choose() {
+// findCandidates lists the routes that the upstream might take.
+func (p *part) findCandidates() {
 	p.candidates = p.candidates[:0]
 	if len(p.q.Policy.Operations) == 0 && len(p.q.Policy.Surcharges) == 0 {
 		return
 	}
-	ambiguous := match.Ambiguity(p.target)
-	for r := match.Reading(0); ; {
+	for r := range p.readings {
 		p.addCandidates(r)
-		if r = nextReading(r, ambiguous); r == 0 {
-			break
-		}
 	}
-	best := p.candidates[0]
-	if len(p.candidates) > 1 && !p.undecided {
-		best = p.dearest()
-	}
-	p.follow(best)
 }
 
 // addCandidates goes down the matching operations until one surely applies.
@@ -49,34 +39,36 @@ func (p *part) addCandidates(r match.Reading) {
 }
 
 // dearest ranks the candidates: any operation over none, then a batch, whose
-// parts have no bound, then by points, then by the other meters.
+// parts have no bound, then by points, then by the other meters. Of equals it
+// takes one that resolves dots, as most upstreams do.
 func (p *part) dearest() route {
+	if len(p.candidates) == 1 {
+		return p.candidates[0]
+	}
+	const matched, batch, points, others, resolved, criteria = 0, 1, 2, 3, 4, 5
 	var best route
-	var most [4]int64
-	fault := p.q.Fault
+	var most [criteria]int64
 	for i, r := range p.candidates {
 		p.follow(r)
 		p.sumCosts(false)
-		var rank [4]int64
+		rank := [criteria]int64{resolved: int64(r.reading & match.ResolveDots)}
 		if r.operation != nil {
-			rank[0] = 1
+			rank[matched] = 1
 			if r.operation.Batch != nil {
-				rank[1] = 1
+				rank[batch] = 1
 			}
 		}
 		for _, c := range p.costs {
-			place := 3
+			c.close()
 			if c.meter == config.Points {
-				place = 2
+				rank[points] = c.amount
+			} else {
+				rank[others] = add(rank[others], c.amount)
 			}
-			rank[place] = add(rank[place], max(c.amount, c.atWorst))
 		}
 		if i == 0 || slices.Compare(rank[:], most[:]) > 0 {
 			best, most = r, rank
 		}
-	}
-	if fault != 0 {
-		p.q.Fault = fault
 	}
 	return best
 }
@@ -90,9 +82,8 @@ func (p *part) priceUndecided() {
 	q.total = q.total[:0] // free until the whole is priced
 	for i, r := range p.candidates {
 		p.follow(r)
-		if op := r.operation; op != nil {
-			p.prepare(op)
-			q.MayNeedBody = q.MayNeedBody || op.ReadsBody
+		if r.operation != nil {
+			p.prepare(r.operation)
 		}
 		p.sumCosts(false)
 		if i == 0 {
@@ -110,6 +101,7 @@ func (p *part) priceUndecided() {
 
 // prepare applies an operation's clamps, and notes what it needs of the headers.
 func (p *part) prepare(op *config.Operation) {
+	p.q.MayNeedBody = p.q.MayNeedBody || op.ReadsBody
 	for _, c := range op.Clamps {
 		p.clamp(c)
 	}
@@ -131,12 +123,15 @@ func (p *part) guard(op *config.Operation) {
 		kind := g.Check.Sources[0].Kind
 		switch {
 		case kind >= config.ResponseHeader:
+			if p.isWhole() {
+				q.Response.guards = append(q.Response.guards, g)
+			}
 		case kind == config.RequestBytes && p.isWhole() && q.size == unknownSize:
 			if q.sizeCap == nil || g.Max < q.sizeCap.Max {
 				q.sizeCap = g
 			}
 		case q.Fault == 0 && p.number(g.Check).exceeds(g.Max):
-			if q.Fault == 0 {
+			if q.Fault == 0 { // reading the value can find one
 				q.Fault, q.Guard = Guarded, g
 			}
 		}

@@ -8,6 +8,7 @@ import (
 // part is something priced as one request: the whole, or an item of a batch.
 type part struct {
 	q              *Quote
+	index          int // 0 for the whole
 	method, target string
 	body           string
 	syntax         syntax
@@ -19,6 +20,7 @@ type part struct {
 	hits       []match.Hit
 	candidates []route
 	undecided  bool // the operation waits for a Need
+	rival      bool // the route is not the chosen one, but one that the upstream might take
 	byBody     bool // the body had a say in the choice of operation
 
 	values  []value
@@ -43,16 +45,24 @@ func (p *part) start(q *Quote, method, target, body string) {
 
 func (p *part) isWhole() bool { return p == &p.q.whole }
 
-// price chooses the operation, applies its clamps and guards, and sums the cost.
+// price chooses the operation and sums its cost. Where the upstream could
+// understand the part in several ways, through its path or a repeated value,
+// the clamps and guards of all apply, and the dearest is chosen.
 func (p *part) price() {
-	p.choose()
+	p.findCandidates()
 	if p.undecided {
 		p.priceUndecided()
 		return
 	}
-	if op := p.operation; op != nil {
-		p.prepare(op)
-		p.guard(op)
+	for _, r := range p.candidates {
+		if r.operation != nil {
+			p.follow(r)
+			p.prepare(r.operation)
+			p.guard(r.operation)
+		}
+	}
+	if len(p.candidates) > 0 {
+		p.follow(p.dearest())
 	}
 	p.sumCosts(true)
 }
@@ -78,9 +88,13 @@ func (p *part) follow(r route) {
 	p.route = r
 }
 
-// nextReading steps through the subsets of ambiguous, starting from none. It
-// returns none again after the last.
-func nextReading(r, ambiguous match.Reading) match.Reading { return (r - ambiguous) & ambiguous }
+// readings yields each subset of the choices that can change the path's meaning.
+func (p *part) readings(yield func(match.Reading) bool) {
+	ambiguous := match.Ambiguity(p.target)
+	for r := match.Reading(0); yield(r) && r != ambiguous; {
+		r = (r - ambiguous) & ambiguous
+	}
+}
 
 // selected reports whether a surcharge or an exemption fits.
 func (p *part) selected(s *config.Selector) truth {
@@ -104,16 +118,13 @@ func (p *part) exempt() bool {
 	if len(q.Policy.Exempt) == 0 {
 		return false
 	}
-	ambiguous := match.Ambiguity(p.target)
-	for r := match.Reading(0); ; {
+	for r := range p.readings {
 		p.follow(route{reading: r})
 		if !p.exemptAsRead() {
 			return false
 		}
-		if r = nextReading(r, ambiguous); r == 0 {
-			return true
-		}
 	}
+	return true
 }
 
 func (p *part) exemptAsRead() bool {

@@ -51,6 +51,8 @@ type Quote struct {
 	Bill
 
 	Need Need
+	// Watching says that nothing which could refuse the request waits for the Need.
+	Watching bool
 	// Operation is nil if none matches, or while the choice waits for a Need.
 	Operation *config.Operation
 	Exempt    bool
@@ -63,19 +65,20 @@ type Quote struct {
 
 	Response Response
 
-	env       Environment
-	now       int64
-	whole     part
-	total     costs // the whole request's, with its parts'
-	previous  Bill
-	key       config.Fingerprint
-	record    config.Record
-	sizeCap   *config.Guard // the tightest guard on a size not yet known
-	text      []byte        // decoded and fetched values
-	texts     []string      // each value's repeats
-	scratch   []byte
-	one       [1]*config.Attribute // room for a fallback
-	surveying bool
+	env        Environment
+	now        int64
+	whole      part
+	total      costs // the whole request's, with its parts'
+	previous   Bill
+	key        config.Fingerprint
+	record     config.Record
+	sizeCap    *config.Guard // the tightest guard on a size not yet known
+	text       []byte        // decoded and fetched values
+	texts      []string      // each value's repeats
+	scratch    []byte
+	one        [1]*config.Attribute // room for a fallback
+	surveying  bool
+	shadowNeed Need // what shadow limits wait for
 }
 
 // Edits is how the request must change on its way upstream.
@@ -107,11 +110,12 @@ func (q *Quote) Price(now int64) {
 	q.now, q.Need, q.Fault, q.Guard, q.sizeCap = now, 0, 0, nil, nil
 	q.Operation, q.Edits, q.MayNeedBody, q.record = nil, Edits{}, false, ""
 	q.text, q.texts, q.total = q.text[:0], q.texts[:0], q.total[:0]
-	q.Response.costs, q.Response.guards = q.Response.costs[:0], nil
+	q.Response.costs, q.Response.guards, q.shadowNeed = q.Response.costs[:0], q.Response.guards[:0], 0
 
 	p := &q.whole
 	p.start(q, q.Method, q.Target, q.body)
-	if q.Exempt = p.exempt(); q.Exempt {
+	q.Exempt = p.exempt()
+	if q.Exempt {
 		q.Need, q.Fault = 0, 0
 	} else {
 		q.priceWhole()
@@ -145,8 +149,13 @@ func (q *Quote) priceWhole() {
 	if p.clamped {
 		q.Edits.Body = p.body
 	}
-	if d := q.Policy.Directory; d != nil && q.Need != 0 {
-		p.value(d.Key) // a lookup comes before the body, or not at all
+	if q.Need&NeedBody != 0 && q.bodyState == bodyTooLarge {
+		q.fail(BodyTooLarge) // even if only a candidate wants it: it will not come again
+	}
+	q.Watching = q.Policy.Shadow || q.Need == 0
+	q.Need |= q.shadowNeed
+	if d := q.Policy.Directory; d != nil && (q.Need != 0 || q.Usage()) {
+		p.value(d.Key) // a lookup comes before the body or the survey, or not at all
 	}
 	if q.Need&NeedRecord != 0 {
 		q.keepOnlyFirst()
@@ -155,10 +164,15 @@ func (q *Quote) priceWhole() {
 	q.watchResponse()
 }
 
+// Usage reports whether the filter is to answer the request with the caller's usage.
+func (q *Quote) Usage() bool {
+	return q.Operation != nil && q.Operation.Usage && !q.Policy.Shadow && !q.preflight()
+}
+
 // Cost returns the request's amount of a meter, as far as it is known.
 func (q *Quote) Cost(m config.Meter) (amount int64, ok bool) {
 	if c := q.total.find(m); c != nil {
-		return c.amount + q.Response.adjustment(m), true
+		return q.Response.owed(m, c), true
 	}
 	return 0, false
 }
@@ -175,6 +189,6 @@ func (q *Quote) Oversized(bytes int64) bool {
 
 // Footprint is roughly the bytes that the quote would keep for reuse.
 func (q *Quote) Footprint() int {
-	const perCharge, perText = 256, 16
+	const perCharge, perText = 288, 16
 	return cap(q.text) + cap(q.scratch) + perText*cap(q.texts) + perCharge*(cap(q.Charges)+cap(q.previous.Charges))
 }

@@ -53,6 +53,9 @@ func (r *Request) SetBody(body string) {
 	r.body, r.bodyState, r.size = body, bodyKnown, int64(len(body))
 }
 
+// SetBodyFramed says that the body is a gRPC stream, with no values to read.
+func (r *Request) SetBodyFramed() { r.bodyState = bodyKnown }
+
 // SetBodyTooLarge says that the body is more than could be held.
 func (r *Request) SetBodyTooLarge() { r.bodyState = bodyTooLarge }
 
@@ -62,22 +65,13 @@ func (r *Request) SetSize(bytes int64) { r.size = bytes }
 // Header returns the first value of a header, named in lower case.
 func (r *Request) Header(name string) string { return firstValue(r.Headers, name) }
 
-// Path returns the target without its query.
-func (r *Request) Path() string {
-	path, _, _ := strings.Cut(r.Target, "?")
-	return path
-}
-
 // GRPC reports whether Envoy takes the request for gRPC.
-func (r *Request) GRPC() bool {
-	rest, ok := strings.CutPrefix(r.Header("content-type"), "application/grpc")
-	return ok && (rest == "" || rest[0] == '+')
-}
+func (r *Request) GRPC() bool { return IsGRPC(r.Headers) }
 
-func (r *Request) preflight() bool {
-	return r.Method == "OPTIONS" && r.size == 0 &&
-		r.Header("origin") != "" && r.Header("access-control-request-method") != "" &&
-		r.Header("authorization") == "" && r.Header("cookie") == ""
+// IsGRPC reports whether a request's or a response's content type is gRPC's.
+func IsGRPC(headers []host.Header) bool {
+	rest, ok := strings.CutPrefix(firstValue(headers, "content-type"), "application/grpc")
+	return ok && (rest == "" || rest[0] == '+')
 }
 
 func firstValue(headers []host.Header, name string) string {

@@ -24,6 +24,7 @@ type Response struct {
 	ended    bool
 	whole    bool // nothing of the body was missed
 	struck   bool
+	forParts bool // its costs stand for those of a batch's parts too
 	costs    []responseCost
 	guards   []*config.Guard
 	readings []reading
@@ -33,7 +34,16 @@ type Response struct {
 type responseCost struct {
 	*config.Cost
 	reserve, amount int64
+	state           costState
 }
+
+type costState uint8
+
+const (
+	awaited costState = iota
+	read
+	lost // the value cannot be had
+)
 
 // reading is what the response has shown for one source.
 type reading struct {
@@ -42,7 +52,7 @@ type reading struct {
 }
 
 func (r *Response) clear() {
-	*r = Response{Length: unknownSize, costs: r.costs[:0], readings: r.readings[:0]}
+	*r = Response{Length: unknownSize, costs: r.costs[:0], guards: r.guards[:0], readings: r.readings[:0]}
 }
 
 // Prices reports whether the response decides any of a meter's amount.
@@ -55,14 +65,26 @@ func (r *Response) Prices(m config.Meter) bool {
 	return false
 }
 
-// adjustment is how far the response has moved a meter from its reserves.
-func (r *Response) adjustment(m config.Meter) (sum int64) {
+// owed returns a cost with the response's say in place of its reserve.
+func (r *Response) owed(m config.Meter, c *cost) int64 {
+	if !c.open {
+		return c.amount
+	}
+	var say, least int64
 	for i := range r.costs {
-		if c := &r.costs[i]; c.Meter == m {
-			sum += c.amount - c.reserve
+		rc := &r.costs[i]
+		if rc.Meter != m {
+			continue
+		}
+		say = add(say, rc.amount)
+		switch {
+		case r.forParts && rc.state == awaited:
+			least = max(least, c.reserve)
+		case r.forParts && rc.state == lost:
+			least = c.atWorst // or hiding in a batch would make the parts cheaper
 		}
 	}
-	return sum
+	return add(c.amount-c.reserve, max(say, least))
 }
 
 // watchResponse lists what must be read from the response.
@@ -72,9 +94,6 @@ func (q *Quote) watchResponse() {
 		for _, a := range r.costs[i].From {
 			r.watch(a)
 		}
-	}
-	if q.Operation != nil {
-		r.guards = q.Operation.Guards
 	}
 	for _, g := range r.guards {
 		r.watch(g.Check)

@@ -1,9 +1,6 @@
 package price
 
-import (
-	"penstock/config"
-	"penstock/limiter"
-)
+import "penstock/limiter"
 
 // Settle sets each charge's Amount to what the request owes by what the
 // response has shown so far. It reports whether any differs from what was paid.
@@ -11,7 +8,8 @@ import (
 func (q *Quote) Settle(now int64, admitted bool) (changed bool) {
 	r := &q.Response
 	for i := range r.costs {
-		r.costs[i].amount = r.amount(&r.costs[i])
+		c := &r.costs[i]
+		c.amount, c.state = r.amount(c)
 	}
 	// What a shadow limit would have refused is counted as if it had been.
 	shadowAdmitted := admitted && !q.ShadowRefusal()
@@ -23,20 +21,24 @@ func (q *Quote) Settle(now int64, admitted bool) (changed bool) {
 			if r.ended {
 				c.Amount = 0
 			}
+		case !admitted && r.ours && !l.First:
+			c.Amount = min(c.Paid, line.amount-line.reserve) // no response will use the reserve
 		case !admitted || l.Shadow && !shadowAdmitted || line.Dropped:
 		case isLockout(l):
-			if c.Amount, c.Paid = 0, 0; !r.ours && !r.struck && l.On.Has(r.status) {
+			c.Amount, c.Paid = 0, 0
+			if !r.ours && !r.struck && l.On.Has(r.status) {
 				c.Amount = 1
 			}
 		case !r.ours && l.Refund.Has(r.status):
 			c.Amount = 0
 		case c.Open:
-			if c.Amount = max(0, add(line.Cost, r.adjustment(l.Meter))); c.Amount != c.Paid && !r.reserved(l.Meter) {
+			c.Amount = r.owed(l.Meter, &line.cost)
+			if c.Amount != c.Paid && line.reserve == 0 {
 				// With nothing to settle, it is a new charge in the current window.
 				c.At = now
 			}
 		default:
-			c.Amount = line.Cost
+			c.Amount = line.amount
 		}
 		if c.Amount != c.Paid {
 			changed, line.AsOf = true, now
@@ -46,20 +48,11 @@ func (q *Quote) Settle(now int64, admitted bool) (changed bool) {
 	return changed
 }
 
-func (r *Response) reserved(m config.Meter) bool {
-	for i := range r.costs {
-		if r.costs[i].Meter == m && r.costs[i].reserve > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // amount returns a response cost, or its reserve while that is not known.
-func (r *Response) amount(c *responseCost) int64 {
+func (r *Response) amount(c *responseCost) (int64, costState) {
 	fromBody := readsResponseBody(&c.Amount)
 	if !r.ended && (fromBody || r.status == 0) {
-		return c.reserve
+		return c.reserve, awaited
 	}
 	var sum number
 	for _, a := range c.From {
@@ -69,11 +62,8 @@ func (r *Response) amount(c *responseCost) int64 {
 	if sum.usable() {
 		seen = scale(&c.Amount, sum.value)
 	}
-	switch {
-	case sum.usable() && (r.whole || !fromBody):
-		return seen
-	case r.ours || r.status >= 400:
-		return seen
+	if sum.usable() && (r.whole || !fromBody) || r.ours || r.status >= 400 {
+		return seen, read
 	}
-	return max(seen, c.reserve, c.Default)
+	return max(seen, c.reserve, c.Default), lost
 }

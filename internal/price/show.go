@@ -101,6 +101,31 @@ func (p *part) shownValues(scope *config.Scope) []string {
 	return values
 }
 
+// Path returns the target without its query. A path that holds a secret is
+// shown as the pattern that finds the secret in it.
+func (q *Quote) Path() string {
+	for _, a := range q.Policy.Attributes {
+		for i := range a.Sources {
+			if s := &a.Sources[i]; a.Secret && s.Kind == config.PathParam {
+				if pattern := q.patternWith(s.Name); pattern != "" {
+					return pattern[strings.IndexByte(pattern, '/'):]
+				}
+			}
+		}
+	}
+	path, _, _ := strings.Cut(q.Target, "?")
+	return path
+}
+
+func (q *Quote) patternWith(param string) string {
+	for _, hit := range q.whole.match(q.Policy.Routes) {
+		if hit.Pattern.HasParam(param) {
+			return hit.Pattern.String()
+		}
+	}
+	return ""
+}
+
 // Pattern returns the pattern that chose the operation, or "".
 func (q *Quote) Pattern() string {
 	if q.Operation == nil {

@@ -95,7 +95,7 @@ func (p *proxy) report(unread unreadable) *Report {
 		}
 	}
 	for _, l := range p.policy.Limits {
-		if d := p.policy.Directory; d == nil || d.Lookup == nil || l != d.Lookup.Misses {
+		if !l.Misses {
 			r.addLimit(p.policy, l, t.limits[l.Index].Count, met[l.Index])
 		}
 	}

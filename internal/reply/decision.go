@@ -35,13 +35,13 @@ func decide(b *price.Bill, shadow bool) decision {
 	d := decision{by: none}
 	for i := range b.Charges {
 		c := &b.Charges[i]
-		refuses := c.Verdict != limiter.Fits
-		// A first limit that this very request used up delays its retry too.
-		if c.Rule.Shadow != shadow || !refuses && (!c.Rule.First || c.Paid == 0) {
+		if c.Rule.Shadow != shadow {
 			continue
 		}
+		// A limit that had room can delay the retry too: a first one that this
+		// very request used up, or one whose override is about to end.
 		d.wait = max(d.wait, waitOf(c))
-		if !refuses {
+		if c.Verdict == limiter.Fits {
 			continue
 		}
 		d.locked = d.locked || c.Rule.Algorithm == limiter.Lockout
@@ -85,9 +85,11 @@ func Tightest(b *price.Bill, among []bool) int {
 
 func tighter(b *price.Bill, i, j int) bool {
 	c, other := &b.Charges[i], &b.Charges[j]
-	if refuses := c.Verdict != limiter.Fits; refuses != (other.Verdict != limiter.Fits) {
+	refuses := c.Verdict != limiter.Fits
+	if refuses != (other.Verdict != limiter.Fits) {
 		return refuses
-	} else if refuses {
+	}
+	if refuses {
 		return waitOf(c) > waitOf(other)
 	}
 	if room, otherRoom := roomFor(b, i), roomFor(b, j); room != otherRoom {
@@ -99,7 +101,7 @@ func tighter(b *price.Bill, i, j int) bool {
 // roomFor is how many further requests like this one a limit would admit.
 func roomFor(b *price.Bill, i int) int64 {
 	c := &b.Charges[i]
-	if cost := max(b.Lines[i].Cost, c.Paid); cost > 1 {
+	if cost := max(b.Lines[i].Cost(), c.Paid); cost > 1 {
 		return c.Remaining / cost
 	}
 	return c.Remaining

@@ -44,7 +44,8 @@ func (r *Reply) addLimitHeaders(side host.Side) {
 		if set.Upstream != (side == host.Request) {
 			continue
 		}
-		if v.describe(Tightest(&v.q.Bill, set.Limits)); v.charge == none {
+		v.describe(Tightest(&v.q.Bill, set.Limits))
+		if v.charge == none {
 			continue
 		}
 		if set.IETF {

@@ -28,7 +28,8 @@ func (r *Reply) Refuse(q *price.Quote, outcome limiter.Outcome, now int64) {
 	base, own, described := overloaded, &unset, none
 	switch {
 	case outcome == limiter.Admitted:
-		if base = faults[q.Fault]; q.Guard != nil {
+		base = faults[q.Fault]
+		if q.Guard != nil {
 			own = &q.Guard.Refusal
 		}
 	case v.by != none:
@@ -104,8 +105,10 @@ func (r *Reply) addBody(own, shape *config.Refusal) {
 	if own.JSON != nil || own.Text != nil {
 		body = own
 	}
-	if r.set("content-type", "application/problem+json"); body.Text != nil {
+	if body.Text != nil {
 		r.set("content-type", "text/plain; charset=utf-8")
+	} else {
+		r.set("content-type", "application/problem+json")
 	}
 	r.setFields(shape.Headers)
 	r.setFields(own.Headers)
@@ -155,7 +158,8 @@ func (r *Reply) addViolated() {
 func (r *Reply) toGRPC(base *config.Refusal) {
 	r.Body = append(r.Body[:0], r.vars.detail...)
 	r.set("content-type", "")
-	if r.GRPCStatus = resourceExhausted; base.Status == 400 || base.Status == 415 {
+	r.GRPCStatus = resourceExhausted
+	if base.Status == 400 || base.Status == 415 {
 		r.GRPCStatus = invalidArgument
 	}
 	pushback := r.vars.wait

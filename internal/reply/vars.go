@@ -37,7 +37,8 @@ func (v *vars) start(q *price.Quote, outcome limiter.Outcome, now int64) {
 
 // describe points the limit's variables at a charge.
 func (v *vars) describe(charge int) {
-	if v.charge = charge; charge != none {
+	v.charge = charge
+	if charge != none {
 		v.position = v.decision.position(&v.q.Bill, charge, v.now)
 	}
 }

@@ -30,3 +30,9 @@ steps:
   - send: POST /import
     body: {rows: [1, 2]}
     expect: {status: 200, headers: {x-rows: "5"}}
+  # Nor does calling the request gRPC, whose servers may speak first.
+  - send: POST /import
+    headers: {content-type: application/grpc}
+    body: *three
+    upstream: {early: true, body: {secret: 42}}
+    expect: {headers: {grpc-status: "3"}}
