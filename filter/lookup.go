@@ -34,7 +34,10 @@ func (s *stream) Record(fingerprint *config.Fingerprint) (config.Record, price.K
 	if s.key.state == price.Unasked {
 		var entry directory.Entry
 		entry, s.record = s.directory.Get(s.host.Now(), *fingerprint, s.record[:0])
-		s.key.learn(entry)
+		rejected := entry.State == directory.Unknown || entry.State == directory.Failed
+		if !rejected || entry.Spelling == s.quote.Spelling() {
+			s.key.learn(entry)
+		}
 		if entry.Stale {
 			_, _ = s.directory.Ask(*fingerprint, s.credential(), nil) // on failure the record stands
 		}
@@ -44,6 +47,7 @@ func (s *stream) Record(fingerprint *config.Fingerprint) (config.Record, price.K
 
 func (s *stream) credential() (c directory.Credential) {
 	c.Headers, c.Query = s.quote.Credential()
+	c.Spelling = s.quote.Spelling()
 	return c
 }
 

@@ -33,7 +33,7 @@ type Cache struct {
 	salt   limiter.ID
 	record limiter.Record
 	// waiting has the lookups in flight, and who is waiting for each.
-	waiting map[config.Fingerprint][]func(Entry)
+	waiting map[question][]func(Entry)
 }
 
 // New returns the cache of a policy that has a lookup. It calls onFailure for
@@ -45,7 +45,7 @@ func New(h host.Host, p *config.Policy, onFailure func()) *Cache {
 		onFailure: onFailure,
 		table:     table.New(h, table.Options{Name: p.Name + "/keys", Bytes: Share(p), Random: h.Random, Appraise: appraise}),
 		salt:      salt(p.Directory),
-		waiting:   map[config.Fingerprint][]func(Entry){},
+		waiting:   map[question][]func(Entry){},
 	}
 }
 

@@ -154,6 +154,19 @@ func TestSimultaneousAsksShareALookup(t *testing.T) {
 	equal(t, "answered", answered, 1000)
 }
 
+func TestAnotherSpellingWaitsForItsOwnAnswer(t *testing.T) {
+	p := newProxy(t)
+	c, got := p.worker("org"), map[uint64]Entry{}
+	for _, spelling := range []uint64{1, 2} {
+		_, err := c.Ask(key, Credential{Spelling: spelling}, func(e Entry) { got[spelling] = e })
+		equal(t, "the error", err, nil)
+	}
+	p.answer(401, ``)
+	equal(t, "cached", p.cached(c, key), Entry{State: Unknown, Spelling: 1})
+	p.answer(200, `{}`)
+	equal(t, "the answers", [2]State{got[1].State, got[2].State}, [2]State{Unknown, Known})
+}
+
 func TestOneWorkerRefreshes(t *testing.T) {
 	p := newProxy(t)
 	one, other := p.worker("org"), p.worker("org")
@@ -166,7 +179,7 @@ func TestOneWorkerRefreshes(t *testing.T) {
 	p.now += ttl - 1
 	equal(t, "within the ttl", p.cached(one, key), known)
 	p.now++
-	equal(t, "after it", p.cached(one, key), Entry{Known, known.Record, true})
+	equal(t, "after it", p.cached(one, key), Entry{State: Known, Record: known.Record, Stale: true})
 
 	p.shared.BeforeSet = func() { equal(t, "the winner refreshes", refreshes(other), true) }
 	equal(t, "the loser refreshes", refreshes(one), false)

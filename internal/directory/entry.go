@@ -28,14 +28,19 @@ type Entry struct {
 	Record config.Record // empty unless Known
 	// Stale says that the answer should be used, and refreshed in the background.
 	Stale bool
+	// Spelling is that of the credential which got no record. Such an answer says
+	// nothing of the key in another: callers could shed their own key's limits
+	// by sending it once in a way that the API rejects.
+	Spelling uint64
 }
 
-// cached is an answer as it is stored: the state, two times, and the record.
+// cached is an answer as it is stored: the state, two times, and the record or else the spelling.
 type cached struct {
-	state   State
-	written int64
-	due     int64 // when to ask again; a refresh is claimed by putting it off
-	record  config.Record
+	state    State
+	written  int64
+	due      int64 // when to ask again; a refresh is claimed by putting it off
+	record   config.Record
+	spelling uint64
 }
 
 const cachedHead = 1 + 8 + 4
@@ -46,18 +51,23 @@ func decode(data []byte) cached {
 		return cached{}
 	}
 	written := int64(binary.LittleEndian.Uint64(data[1:]))
-	return cached{
-		state:   State(data[0]),
-		written: written,
-		due:     written + int64(binary.LittleEndian.Uint32(data[9:])),
-		record:  config.Record(view.String(data[cachedHead:])),
+	c := cached{state: State(data[0]), written: written, due: written + int64(binary.LittleEndian.Uint32(data[9:]))}
+	switch rest := data[cachedHead:]; {
+	case c.state == Known:
+		c.record = config.Record(view.String(rest))
+	case len(rest) == 8:
+		c.spelling = binary.LittleEndian.Uint64(rest)
 	}
+	return c
 }
 
 func (c *cached) appendTo(data []byte) []byte {
 	data = append(data, byte(c.state))
 	data = binary.LittleEndian.AppendUint64(data, uint64(c.written))
 	data = binary.LittleEndian.AppendUint32(data, uint32(min(c.due-c.written, 1<<32-1)))
+	if c.state != Known {
+		return binary.LittleEndian.AppendUint64(data, c.spelling)
+	}
 	return append(data, c.record...)
 }
 
@@ -72,7 +82,7 @@ func (c *cached) at(now int64) Entry {
 	if stale && c.state != Known {
 		return Entry{}
 	}
-	return Entry{State: c.state, Record: c.record, Stale: stale}
+	return Entry{State: c.state, Record: c.record, Stale: stale, Spelling: c.spelling}
 }
 
 // The worth of answers. Anyone can invent unknown keys, so those only ever

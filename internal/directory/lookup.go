@@ -30,29 +30,38 @@ var ErrBusy = errors.New("too many lookups are in flight")
 type Credential struct {
 	Headers []host.Header
 	Query   string // NAME=VALUE, percent-encoded
+	// Spelling is a hash of the two.
+	Spelling uint64
+}
+
+// question is what one lookup asks.
+type question struct {
+	key      config.Fingerprint
+	spelling uint64
 }
 
 // Ask looks a key up, caches the answer and passes it to done, in a later
-// callback. Asks for a key that is being looked up share that lookup, and
+// callback. Asks for a credential that is being looked up share that lookup, and
 // started is true only for the first. After an error, done is not called.
 //
 // With a nil done it is a background refresh, which only one worker makes.
 // Nothing of credential is kept once Ask returns.
 func (c *Cache) Ask(key config.Fingerprint, credential Credential, done func(Entry)) (started bool, err error) {
-	waiters, inFlight := c.waiting[key]
+	q := question{key, credential.Spelling}
+	waiters, inFlight := c.waiting[q]
 	if !inFlight {
 		if done == nil && !c.claim(&key) {
 			return false, nil
 		}
-		if err := c.call(key, credential); err != nil {
-			c.keep(&key, cached{state: Failed})
+		if err := c.call(q, credential); err != nil {
+			c.keep(&q, cached{state: Failed})
 			return false, err
 		}
 	}
 	if done != nil {
 		waiters = append(waiters, done)
 	}
-	c.waiting[key] = waiters
+	c.waiting[q] = waiters
 	return !inFlight, nil
 }
 
@@ -72,7 +81,7 @@ func (c *Cache) claim(key *config.Fingerprint) bool {
 	}
 }
 
-func (c *Cache) call(key config.Fingerprint, credential Credential) error {
+func (c *Cache) call(q question, credential Credential) error {
 	if len(c.waiting) >= MaxInFlight {
 		return ErrBusy
 	}
@@ -94,8 +103,8 @@ func (c *Cache) call(key config.Fingerprint, credential Credential) error {
 
 	call := host.Call{Cluster: lookup.Cluster, Headers: headers, Timeout: lookup.Timeout, MaxAnswer: MaxAnswer}
 	return c.host.Call(call, func(answer host.Answer) {
-		entry, waiters := c.keep(&key, c.read(answer)), c.waiting[key]
-		delete(c.waiting, key)
+		entry, waiters := c.keep(&q, c.read(answer)), c.waiting[q]
+		delete(c.waiting, q)
 		for _, done := range waiters {
 			done(entry)
 		}
@@ -117,20 +126,23 @@ func (c *Cache) read(answer host.Answer) cached {
 }
 
 // keep caches a lookup's result, and returns the answer that then stands.
-func (c *Cache) keep(key *config.Fingerprint, result cached) Entry {
+func (c *Cache) keep(q *question, result cached) Entry {
 	now, ttl := c.host.Now(), c.directory.Lookup.TTL.Milliseconds()
+	if result.state != Known {
+		result.spelling = q.spelling
+	}
 	if result.state == Failed {
 		c.onFailure()
 		ttl = min(ttl, retryAfter)
 	}
 	for {
-		answer, last := result, c.load(key)
+		answer, last := result, c.load(&q.key)
 		if result.state == Failed && last.state == Known {
 			answer = cached{state: Known, record: config.Record(strings.Clone(string(last.record)))}
 		}
 		answer.written, answer.due = now, now+ttl
 		if c.swap(now, &answer) {
-			return Entry{State: answer.state, Record: answer.record}
+			return answer.at(now)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package price
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -40,37 +42,64 @@ func (q *Quote) Key() config.Fingerprint { return q.key }
 // Credential returns the headers and query fields in which the caller may have
 // put the directory's key, and nothing else of the request.
 func (q *Quote) Credential() (headers []host.Header, query string) {
-	var fields []string
-	_, sent, _ := splitTarget(q.Target)
-	sources := q.Policy.Directory.Key.Sources
-	for i := range sources {
-		s := &sources[i]
-		if s.Kind == config.Query {
-			fields = append(fields, q.pairsNamed(sent, "&", s.Name)...)
+	var fields, cookies []string
+	q.eachCredential(func(s *config.Source, text string) {
+		switch {
+		case s.Kind == config.Query:
+			fields = append(fields, text)
+		case s.Kind == config.Cookie:
+			cookies = append(cookies, text)
+		case firstValue(headers, HeaderOf(s)) != text: // bearer and basic read the same line
+			headers = append(headers, host.Header{Name: HeaderOf(s), Value: text})
 		}
-		for _, h := range q.Headers {
-			if h.Name != HeaderOf(s) {
-				continue
-			}
-			if s.Kind == config.Cookie {
-				h.Value = strings.Join(q.pairsNamed(h.Value, ";", s.Name), "; ")
-			}
-			if h.Value != "" && firstValue(headers, h.Name) != h.Value {
-				headers = append(headers, h)
-			}
-		}
+	})
+	if cookies != nil {
+		headers = append(headers, host.Header{Name: "cookie", Value: strings.Join(cookies, "; ")})
 	}
 	return headers, strings.Join(fields, "&")
 }
 
-func (q *Quote) pairsNamed(list, separator, name string) (pairs []string) {
-	for pair := range strings.SplitSeq(list, separator) {
-		pair = strings.TrimSpace(pair)
-		if key, _, _ := strings.Cut(pair, "="); key == name || q.spells(key, name) {
-			pairs = append(pairs, pair)
+// Spelling returns a hash of the Credential.
+func (q *Quote) Spelling() uint64 {
+	from := len(q.text)
+	q.eachCredential(func(s *config.Source, text string) {
+		q.text = append(append(append(append(q.text, s.Text...), 0), text...), 0)
+	})
+	sum := sha256.Sum256(q.text[from:])
+	q.text = q.text[:from]
+	return binary.LittleEndian.Uint64(sum[:])
+}
+
+// eachCredential visits each header line, cookie and query field that a source
+// of the directory's key reads, as it was sent.
+func (q *Quote) eachCredential(visit func(*config.Source, string)) {
+	_, query, _ := splitTarget(q.Target)
+	sources := q.Policy.Directory.Key.Sources
+	for i := range sources {
+		s := &sources[i]
+		if s.Kind == config.Query {
+			q.eachPair(query, "&", s, visit)
+		}
+		for _, h := range q.Headers {
+			switch {
+			case h.Name != HeaderOf(s) || h.Value == "":
+			case s.Kind == config.Cookie:
+				q.eachPair(h.Value, ";", s, visit)
+			default:
+				visit(s, h.Value)
+			}
 		}
 	}
-	return pairs
+}
+
+func (q *Quote) eachPair(list, separator string, s *config.Source, visit func(*config.Source, string)) {
+	for pair := range strings.SplitSeq(list, separator) {
+		key, _, _ := strings.Cut(pair, "=")
+		key = strings.TrimSpace(key)
+		if key == s.Name || q.spells(key, s.Name) {
+			visit(s, strings.TrimSpace(pair))
+		}
+	}
 }
 
 // keepOnlyFirst leaves what may be charged before a lookup: first limits and
