@@ -59,16 +59,17 @@ const watchful = `{"name": "api",
 		{"name": "json", "match": "/json", "cost": {"bytes": {"from": "response_body:size", "default": 7}}},
 		{"name": "bytes", "match": "/{rest...}", "cost": {"bytes": {"from": "response_bytes", "default": 0}},
 		 "guards": {"check": "request_bytes", "max": 10000000000}}],
+	"surcharges": {"match": ["/socket", "/chat.Room/Talk"], "when": {"body:dear": true}, "cost": 5},
 	"limits": [{"name": "bytes", "per": "ip", "counts": "bytes", "limit": 10000000000, "window": "1h"},
 	           {"name": "slots", "per": "ip", "concurrent": 1, "unless": {"operation": "usage"}}]}`
 
 // converse needs each message back before it sends the next, so it hangs if
-// either direction is buffered.
+// either direction is buffered. A gRPC message starts with a zero.
 func converse(t *testing.T, w io.Writer, r io.Reader) {
 	t.Helper()
 	lines := bufio.NewReader(r)
 	for i := range 200 {
-		message := strconv.Itoa(i) + strings.Repeat(".", 10_000) + "\n"
+		message := "\x00" + strconv.Itoa(i) + strings.Repeat(".", 10_000) + "\n"
 		must(io.WriteString(w, message))(t)
 		if got := must(lines.ReadString('\n'))(t); got != message {
 			t.Fatalf("message %d came back as %.20q", i, got)

@@ -19,15 +19,14 @@ func (p *part) clamp(c *config.Clamp) {
 }
 
 // clamped returns what must replace a field's value, if anything.
-func clamped(c *config.Clamp, n number) (text string, replace bool) {
-	var to int64
+func clamped(c *config.Clamp, n number) (to int64, replace bool) {
 	switch {
 	case n.readable && n.value < float64(c.Min):
 		to = c.Min
 	case n.readable && n.value > float64(c.Max):
 		to = c.Max
 	case n.readable || !n.present && !c.HasDefault:
-		return "", false
+		return 0, false
 	case c.HasDefault:
 		to = c.Default
 	case c.Max < math.MaxInt64:
@@ -35,7 +34,7 @@ func clamped(c *config.Clamp, n number) (text string, replace bool) {
 	default:
 		to = c.Min
 	}
-	return strconv.FormatInt(to, 10), true
+	return to, true
 }
 
 func (p *part) clampQuery(c *config.Clamp) {
@@ -70,8 +69,8 @@ func (p *part) clampQuery(c *config.Clamp) {
 	}
 }
 
-func appendField(dst []byte, key, text string) []byte {
-	return append(append(append(append(dst, key...), '='), text...), '&')
+func appendField(dst []byte, key string, n int64) []byte {
+	return append(strconv.AppendInt(append(append(dst, key...), '='), n, 10), '&')
 }
 
 func (p *part) clampBody(c *config.Clamp) {
@@ -94,7 +93,7 @@ func (p *part) clampBody(c *config.Clamp) {
 	if !replace {
 		return
 	}
-	if doc, err = c.Field.Path.Set(doc, to); err != nil {
+	if doc, err = c.Field.Path.Set(doc, strconv.FormatInt(to, 10)); err != nil {
 		q.fail(NotJSON)
 		return
 	}

@@ -141,3 +141,20 @@ func TestABatchHasABound(t *testing.T) {
 		}
 	}
 }
+
+func TestPricingHeadersAllocatesNothing(t *testing.T) {
+	p, facts := load(t, everything), &Facts{Peer: "192.0.2.1:1"}
+	for _, target := range []string{"/v1/orders?limit=500&q=a%20b&k=k1", "/health/../other", "/health"} {
+		q := quote(p, facts, "GET", target, "", host.Header{Name: "cookie", Value: "a=b; k=k1"})
+		price := func() {
+			q.Start(p, facts, q.Headers, false)
+			q.Price(1)
+			q.Spelling()
+			q.Path()
+		}
+		price()
+		if allocations := testing.AllocsPerRun(10, price); allocations != 0 {
+			t.Errorf("%s: %v allocations", target, allocations)
+		}
+	}
+}
