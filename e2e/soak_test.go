@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -18,7 +20,8 @@ import (
 
 var (
 	soakRequests = flag.Int("soak.requests", 10_000_000, "with -soak, how many mixed requests to send to each Envoy")
-	soakTime     = flag.Duration("soak.time", time.Hour, "with -soak, send fewer where they would take longer than this")
+	soakReloads  = flag.Int("soak.reloads", 200, "with -soak, how many reloads to spread among them")
+	soakPause    = flag.String("soak.pause", "", "a file: while it exists, the soak rests between two reloads")
 )
 
 // orgLimit is the only limit that refuses, and every call costs it one point.
@@ -89,46 +92,73 @@ func soakAPI(w http.ResponseWriter, r *http.Request) {
 
 // Each round brings new callers, and reloads a policy in the midst of their calls.
 func TestSoakMixedTraffic(t *testing.T) {
-	rounds, requests, workers := 6, 6000, 4
-	if *soak {
-		rounds, requests, workers = 200, *soakRequests, 2
-	}
+	rounds, requests, workers := scaled(6, *soakReloads), scaled(6000, *soakRequests), scaled(4, 2)
 	eachWithWorkers(t, workers, func(t *testing.T, e *envoy) {
-		lanes := serveLanes(t, e)
-		load := newTraffic(t, lanes)
-		start, cpu := time.Now(), e.CPU()
+		l := startLedger(t, inFile(t), nil)
+		lanes := serveLanes(t, e, l)
+		load, spent := newTraffic(t, lanes), watchCPU(e, l)
 		var memory []int64
 		for round := range rounds {
-			goal, end := requests*(round+1)/rounds, start.Add(*soakTime*time.Duration(round+1)/time.Duration(rounds))
-			visits := load.run(goal, end, lanes[round%len(lanes)].reloadAnew)
+			awaitNoFile(*soakPause)
+			visits := load.run(requests*(round+1)/rounds, lanes[round%len(lanes)])
 			for _, l := range lanes {
 				l.awaitRest()
 			}
 			for _, v := range visits {
 				v.audit()
 			}
+			for _, l := range lanes {
+				l.checkMetrics()
+			}
 			if t.Failed() {
-				t.Fatalf("in round %d, after %d requests", round, load.sent)
+				t.Fatalf("in round %d, after %d requests", round+1, load.sent)
 			}
 			e.Clock.Set(e.Clock.Now().Add(time.Minute)) // so that records lapse
-			if memory = append(memory, e.Memory()); (round+1)%10 == 0 {
-				t.Logf("%3d reloads, %8d requests, %5.0f s: Envoy has %d KiB, and a heap of %d KiB",
-					round+1, load.sent, time.Since(start).Seconds(), memory[round]>>10, must(e.Heap())(t)>>10)
-			}
+			memory = append(memory, e.Memory())
+			t.Logf("%s %3d reloads, %8d requests; KiB: Envoy %d, its heap %d, ledger %d; CPU a request: %s", time.Now().Format(time.TimeOnly),
+				round+1, load.sent, memory[round]>>10, must(e.Heap())(t)>>10, l.Memory()>>10, spent(load.sent))
 		}
 		for _, l := range lanes {
-			l.checkMetrics()
+			t.Logf("%s: %d reloads, %+v", l.name, l.reloads, l.total)
 		}
-		t.Logf("%d requests, for %v of Envoy's CPU each", load.sent, (e.CPU()-cpu)/time.Duration(load.sent))
-		if warm, last := slices.Max(memory[:rounds/2]), memory[rounds-1]; last > warm+16*mebibyte {
+		// The least of the last quarter, since garbage comes and goes.
+		if warm, last := slices.Max(memory[:(rounds+1)/2]), slices.Min(memory[rounds*3/4:]); last > warm+int64(scaled(16, 8))*mebibyte {
 			t.Errorf("Envoy grew from %d to %d MiB in the second half", warm/mebibyte, last/mebibyte)
 		}
 	})
 }
 
-func serveLanes(t *testing.T, e *envoy) []*lane {
+// scaled is short, or long with -soak.
+func scaled(short, long int) int {
+	if *soak {
+		return long
+	}
+	return short
+}
+
+func awaitNoFile(path string) {
+	for _, err := os.Stat(path); err == nil; _, err = os.Stat(path) {
+		time.Sleep(time.Second)
+	}
+}
+
+// watchCPU returns a function that tells what each process has spent since, per request.
+func watchCPU(e *envoy, l *ledger) func(requests int) string {
+	own := func() time.Duration {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // cannot fail for this process
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	envoy, ledger, test := e.CPU(), l.CPU(), own()
+	return func(requests int) string {
+		each := func(d time.Duration) int64 { return d.Microseconds() / int64(requests) }
+		return fmt.Sprintf("Envoy %d µs, ledger %d, test %d", each(e.CPU()-envoy), each(l.CPU()-ledger), each(own()-test))
+	}
+}
+
+func serveLanes(t *testing.T, e *envoy, l *ledger) []*lane {
 	api := upstream(t, soakAPI)
-	clusters := map[string]rig.Cluster{"directory": {Address: api}, "ledger": {Address: startLedger(t, inFile(t), nil).address}}
+	clusters := map[string]rig.Cluster{"directory": {Address: api}, "ledger": {Address: l.address}}
 	lanes := []*lane{
 		{name: "local", window: "1m"},
 		{name: "exact", window: "month", ledger: true},
@@ -159,27 +189,40 @@ func (p *proxy) usedBy(caller headers) map[string]int {
 // now, or it would come back when a reload ends its holder or its lease runs out.
 func (l *lane) awaitRest() {
 	check(l.t, l.AwaitIdle(0))
-	eventually(l.t, fleets.Lease*time.Millisecond*2/3, func() error {
+	l.shortly(func() error {
 		l.total.admitted++
 		if held, listed := l.usedBy(nil)["slots"]; held != 0 || !listed {
-			return fmt.Errorf("%s: %d slots are held (listed: %t), with no request in flight", l.name, held, listed)
+			return fmt.Errorf("%d slots are held (listed: %t), with no request in flight", held, listed)
 		}
 		return nil
 	})
 }
 
+// shortly polls for a report to reach the ledger. It counts its tries, so that
+// it waits less than a lease on an idle machine, and longer on a starved one.
+func (l *lane) shortly(done func() error) {
+	const pause = 25 * time.Millisecond
+	for tries := fleets.Lease * time.Millisecond * 2 / 3 / pause; ; tries-- {
+		if err := done(); err == nil {
+			return
+		} else if tries == 0 {
+			l.t.Fatalf("%s: %v", l.name, err)
+		}
+		time.Sleep(pause)
+	}
+}
+
 func (l *lane) checkMetrics() {
-	want := l.total
-	l.t.Logf("%s: %+v", l.name, want)
+	want, counters := l.total, l.envoy.Stats("wasmcustom.penstock."+l.envoy.policyName(l.t, l.name)+".")
 	// A client that quits may be gone before its verdict.
-	if got := int(l.counter("admitted")); got < want.admitted || got > want.admitted+want.quit {
+	if got := int(counters["admitted"]); got < want.admitted || got > want.admitted+want.quit {
 		l.t.Errorf("%s: counted %d admitted, want %d and at most %d that quit", l.name, got, want.admitted, want.quit)
 	}
 	for name, want := range map[string]int{
 		"refused": want.refused + want.invalid, "limit.org.refused": want.refused,
 		"full": 0, "directory.failed": 0, "ledger.failed": 0,
 	} {
-		if got := int(l.counter(name)); got != want {
+		if got := int(counters[name]); got != want {
 			l.t.Errorf("%s: %s is %d, want %d", l.name, name, got, want)
 		}
 	}

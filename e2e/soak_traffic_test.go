@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,9 +42,12 @@ const burstSize = 20
 
 var overHTTP2 = rig.Client{HTTP2: true}
 
-// script is one organization's 500 requests.
-var script = slices.Concat(
-	times(22, call{manner: bare, status: 200}),
+// script is one organization's 1,000 requests. The mixed ones come first, in any
+// order, and half of them fit its limit. The rest are a flood of refusals.
+var script = slices.Concat(mixed, times(35, call{manner: bare, status: 200}))
+
+var mixed = slices.Concat(
+	times(12, call{manner: bare, status: 200}),
 	times(20, call{request: request{Client: overHTTP2, path: "/things/7"}, status: 200}),
 	times(8, call{request: request{Client: overHTTP2, method: "POST", path: "/bulk", body: sixRecords}, status: 200, records: 6}),
 	times(4, call{request: post("/bulk", threeRecords), status: 200, records: 3}),
@@ -124,11 +128,11 @@ func (v *visit) audit() {
 		if i == byAddress {
 			want[0] = a.sent
 		}
-		eventually(l.t, patience, func() error {
+		l.shortly(func() error {
 			l.total.admitted++
 			used := l.usedBy(v.caller(i))
 			if got := [...]int{used["org"], used["key"], used["records"]}; got != want {
-				return fmt.Errorf("%s: %v has used %v of org, key and records, want %v", l.name, v.caller(i), got, want)
+				return fmt.Errorf("%v has used %v of org, key and records, want %v", v.caller(i), got, want)
 			}
 			return nil
 		})
@@ -165,17 +169,24 @@ func newTraffic(t *testing.T, lanes []*lane) *traffic {
 	return load
 }
 
-// run plays visits until goal requests have been sent in all or the time is up,
-// and has reload called while they are under way.
-func (load *traffic) run(goal int, end time.Time, reload func()) (visits []*visit) {
+// run reloads a lane while it has all the visits, and plays on until goal
+// requests have been sent in all.
+func (load *traffic) run(goal int, reloaded *lane) (visits []*visit) {
+	var done atomic.Bool
 	underWay := make(chan struct{})
 	begun := sync.OnceFunc(func() { close(underWay) })
-	defer load.pending.Wait()
 	load.pending.Go(func() {
-		for more := true; more; more = load.sent < goal && time.Now().Before(end) && !load.t.Failed() {
-			v := &visit{lane: load.lanes[load.visits%len(load.lanes)], number: load.visits}
+		for more := true; more; more = (load.sent < goal || !done.Load()) && !load.t.Failed() {
+			v := &visit{lane: reloaded, number: load.visits}
+			if done.Load() {
+				v.lane = load.lanes[load.visits%len(load.lanes)]
+			}
 			visits, load.visits = append(visits, v), load.visits+1
-			for _, step := range load.random.Perm(len(script)) {
+			order := load.random.Perm(len(mixed))
+			for step := range script {
+				if step < len(order) {
+					step = order[step]
+				}
 				load.pending.Add(1)
 				load.errands <- errand{v, &script[step], step}
 				if load.sent++; script[step].manner == bare {
@@ -185,8 +196,11 @@ func (load *traffic) run(goal int, end time.Time, reload func()) (visits []*visi
 			}
 		}
 	})
+	defer load.pending.Wait()
+	defer done.Store(true)
 	<-underWay
-	reload()
+	reloaded.reloadAnew()
+	done.Store(true)
 	load.pending.Wait()
 	return visits
 }
@@ -220,7 +234,7 @@ func (e errand) perform(conn *bareConn) error {
 		r.headers["x-api-key"] = fmt.Sprintf("invented-%d-%d", e.number, e.step)
 	case singly, leaving:
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
 	defer cancel()
 	got, err := e.lane.open(ctx, r)
 	if err != nil {
@@ -237,7 +251,7 @@ func (e errand) perform(conn *bareConn) error {
 
 func (e errand) burst(conn *bareConn, caller int) error {
 	get := "GET /things/7 HTTP/1.1\r\nHost: api\r\nX-Api-Key: " + e.caller(caller)["x-api-key"] + "\r\n\r\n"
-	for range burstSize {
+	for range burstSize { // not pipelined: Envoy hangs up once a few of its own replies are queued
 		status, err := conn.exchange(get)
 		if err == nil {
 			err = e.note(e.call, caller, status)
