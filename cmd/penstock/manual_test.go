@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +44,20 @@ func TestManual(t *testing.T) {
 			t.Parallel()
 			followPage(t, string(text))
 		})
+	}
+}
+
+func TestEveryHelpHasExamplesThatExist(t *testing.T) {
+	for todo := slices.Clone(root.Commands()); len(todo) > 0; todo = todo[1:] {
+		cmd := todo[0]
+		if cmd.Name() == "completion" { // Cobra's own
+			continue
+		}
+		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		checkCommands(t, cmd.Example)
+		todo = append(todo, cmd.Commands()...)
 	}
 }
 

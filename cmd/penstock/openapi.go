@@ -18,7 +18,7 @@ func init() {
 	imports.AddCommand(importOpenAPI())
 	exports := &cobra.Command{Use: "export", Short: "Write a policy into an OpenAPI specification", Example: "  penstock export openapi policy.json openapi.yaml > published.yaml"}
 	exports.AddCommand(exportOpenAPI())
-	root.AddCommand(group(imports), group(exports))
+	root.AddCommand(imports, exports)
 }
 
 var errTwiceStdin = errors.New("only one file can be standard input")

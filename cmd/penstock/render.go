@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +17,7 @@ func init() {
   penstock render istio policy.json --image registry.example.com/penstock:1 --gateway api | kubectl apply -f -`,
 	}
 	cmd.AddCommand(renderEnvoy(), renderIstio(), renderEnvoyGateway())
-	root.AddCommand(group(cmd))
+	root.AddCommand(cmd)
 }
 
 func renderEnvoy() *cobra.Command {
@@ -100,20 +99,6 @@ func rendering(policy *render.Policy, target interface{ Render() (string, error)
 		}
 		_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 		return err
-	}
-	return cmd
-}
-
-// group makes a command that only holds others fail without one of them.
-// Cobra would print the help and exit 0, and a script would save that.
-func group(cmd *cobra.Command) *cobra.Command {
-	cmd.FParseErrWhitelist.UnknownFlags = true
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var names []string
-		for _, sub := range cmd.Commands() {
-			names = append(names, sub.Name())
-		}
-		return fmt.Errorf("'%s' is followed by %s", cmd.CommandPath(), strings.Join(names, " or "))
 	}
 	return cmd
 }

@@ -106,14 +106,19 @@ func TestAsUsersSaveIt(t *testing.T) {
 	}
 }
 
-func TestAGzippedLogThatIsCutShortSaysSo(t *testing.T) {
+func TestALogThatCannotBeReadSaysWhy(t *testing.T) {
 	whole := gzipped(t, strings.Repeat(envoyLine+"\n", 100))
-	r, err := NewReader(bytes.NewReader(whole[:len(whole)/2]))
-	if err == nil {
-		_, err = r.Next()
-	}
-	if !errors.Is(err, ErrCutShort) {
-		t.Errorf("got %v, want %v", err, ErrCutShort)
+	for want, log := range map[error][]byte{
+		ErrCutShort: whole[:len(whole)/2],
+		ErrLineEnds: []byte(envoyLine + "\r" + envoyLine + "\r"),
+	} {
+		r, err := NewReader(bytes.NewReader(log))
+		if err == nil {
+			_, err = r.Next()
+		}
+		if !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
 	}
 }
 

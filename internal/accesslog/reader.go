@@ -23,6 +23,9 @@ var ErrTooLong = errors.New("longer than 1 MiB")
 // ErrCutShort is a gzipped log without its end.
 var ErrCutShort = errors.New("the gzipped file is cut short; to replay what there is, pipe it through gzip -dc")
 
+// ErrLineEnds is a log that would be read as one line.
+var ErrLineEnds = errors.New("its lines end in a lone carriage return; save it with LF or CRLF")
+
 // Reader streams a log's entries, in the order written.
 type Reader struct {
 	Parser
@@ -55,6 +58,9 @@ func (r *Reader) Next() ([]Entry, error) {
 	}
 	if err != nil && (!errors.Is(err, io.EOF) || len(block) == 0) {
 		return nil, err
+	}
+	if bytes.IndexByte(block, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(block), '\r') >= 0 {
+		return nil, ErrLineEnds
 	}
 	if err == nil {
 		if block = block[:bytes.LastIndexByte(block, '\n')+1]; len(block) == 0 {

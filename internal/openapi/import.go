@@ -83,6 +83,8 @@ func starter(spec *files, ops []operation, o Options) ([]byte, error) {
 	caller := "ip"
 	if len(key) > 0 {
 		caller, file.Attributes = "key", map[string]config.AttributeSpec{"key": {From: key}}
+	} else {
+		o.Note("the specification names no credential, so callers are counted by address; give the policy an attribute for yours")
 	}
 	file.Limits = append(file.Limits, config.LimitSpec{Name: "caller", Per: []string{caller}, Limit: &config.AmountSpec{Number: perMinute}, Window: "1m"})
 	o.Note("the limits' numbers are only a start; choose your own")
