@@ -38,8 +38,8 @@ func BenchmarkCommands(b *testing.B) {
 				{"export", "export openapi policy.json openapi.json"},
 				{"export-yaml", "export openapi policy.json openapi.yaml"},
 				{"render-envoy", "render envoy policy.json"},
-				{"render-istio", "render istio policy.json --image r.example.com/p:1"},
-				{"render-envoy-gateway", "render envoy-gateway policy.json --image r.example.com/p:1 --gateway eg"},
+				{"render-istio", "render istio operations.json --image r.example.com/p:1"},
+				{"render-envoy-gateway", "render envoy-gateway operations.json --image r.example.com/p:1 --gateway eg"},
 				{"test", "test scenario.yaml"},
 				{"test-native", "test --native scenario.yaml"},
 			} {
@@ -158,9 +158,12 @@ func (in inputs) write(b *testing.B) string {
 		limits     = `[{"name": "key", "per": "key", "limit": 3000, "window": "1m"}, {"name": "org", "per": "org", "limit": 100000, "window": "day"}]`
 		schema     = `{"type": "object", "properties": {"id": {"type": "string", "description": "What names the thing."}, "size": {"type": "integer", "minimum": 0}, "tags": {"type": "array", "items": {"type": "string"}}}}`
 	)
-	write("policy.json",
-		part{`{"name": "api", "attributes": ` + attributes + `, "limits": ` + limits + `, "operations": [`, ",\n", in.operations, operation},
-		part{`], "directory": {"key": "key", "entries": {`, ",\n", in.entries, entry}, part{head: "}}}\n"})
+	// The large policy is too much for a Kubernetes resource, so one has few entries.
+	for name, entries := range map[string]int{"policy.json": in.entries, "operations.json": 5} {
+		write(name,
+			part{`{"name": "api", "attributes": ` + attributes + `, "limits": ` + limits + `, "operations": [`, ",\n", in.operations, operation},
+			part{`], "directory": {"key": "key", "entries": {`, ",\n", entries, entry}, part{head: "}}}\n"})
+	}
 	write("policy.yaml",
 		part{"name: api\nattributes: " + attributes + "\nlimits: " + limits + "\noperations:\n  - ", "\n  - ", in.operations, operation},
 		part{"\ndirectory:\n  key: key\n  entries:\n    ", "\n    ", in.entries, entry})

@@ -14,6 +14,9 @@ import (
 	"penstock/limiter"
 )
 
+// RequestID stands for the proxy's x-request-id in samples.
+const RequestID = "5f0c2a9e-7b1d-4c38-9a64-e2d81b07f3c5"
+
 // Request is the request to explain. Its caller has used nothing yet.
 type Request struct {
 	Method, Target, Body string
@@ -102,7 +105,7 @@ func (r *Request) price(p *config.Policy) *price.Quote {
 	if r.Body != "" {
 		headers = append(headers, host.Header{Name: "content-length", Value: strconv.Itoa(len(r.Body))})
 	}
-	headers = append(headers, host.Header{Name: "x-request-id", Value: "ID"})
+	headers = append(headers, host.Header{Name: "x-request-id", Value: RequestID})
 	q := new(price.Quote)
 	q.Start(p, &r.Facts, headers, r.Body != "")
 	q.SetBody(r.Body)

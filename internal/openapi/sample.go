@@ -13,6 +13,7 @@ import (
 
 	"penstock/config"
 	"penstock/internal/document"
+	"penstock/internal/explain"
 	"penstock/internal/host"
 	"penstock/internal/price"
 	"penstock/internal/reply"
@@ -26,7 +27,7 @@ var sampleTime = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
 func quote(p *config.Policy, verdict limiter.Verdict, limits ...*config.Limit) *price.Quote {
 	q := new(price.Quote)
 	q.Start(p, new(price.Facts), []host.Header{
-		{Name: ":method", Value: "GET"}, {Name: ":path", Value: "/"}, {Name: "x-request-id", Value: "5f0c2a9e-7b1d-4c38-9a64-e2d81b07f3c5"},
+		{Name: ":method", Value: "GET"}, {Name: ":path", Value: "/"}, {Name: "x-request-id", Value: explain.RequestID},
 	}, false)
 	q.Price(sampleTime)
 	q.Bill = price.Bill{}

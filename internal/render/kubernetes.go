@@ -1,6 +1,8 @@
 package render
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -25,7 +27,28 @@ func (k Kubernetes) Resource() string {
 // Reference is the image without a scheme.
 func (k Kubernetes) Reference() string { return strings.TrimPrefix(k.Image, "oci://") }
 
+// What Kubernetes takes of a policy, leaving room for the rest of its resource:
+// etcd stores 1.5 MiB by default, and "kubectl apply" copies a resource into an
+// annotation, of which there may be 256 KiB.
+const (
+	mostStored  = 1400 << 10
+	mostApplied = 240 << 10
+)
+
+// size is the policy's, as Kubernetes stores it.
+func (k Kubernetes) size() int {
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, k.JSON) // it has been loaded
+	return compact.Len()
+}
+
+// NeedsServerSide reports whether the policy is too large for a plain "kubectl apply".
+func (k Kubernetes) NeedsServerSide() bool { return k.size() > mostApplied }
+
 func (k Kubernetes) check() error {
+	if size := k.size(); size > mostStored {
+		return fmt.Errorf("the policy is %d KiB, and a Kubernetes resource holds %d; replace directory entries with a lookup, or merge operations of equal cost", size>>10, mostStored>>10)
+	}
 	if r := k.Reference(); !strings.Contains(r, "/") || strings.Contains(r, "://") {
 		return errors.New("--image: give the module's image as REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST; 'penstock image --push' makes one")
 	}

@@ -20,19 +20,16 @@ const (
 	mostTrials   = 20
 )
 
+// refilled is long enough between trials for each to start with full limits.
+const refilled = 400 * 24 * time.Hour
+
 // trial is a request that curl can repeat.
 type trial struct{ method, path, header, value string }
 
 // Hint returns shell commands that show the limit headers at base, and then a
 // 429. It finds them by trying the policy. Unless writes is set, they only GET.
 func Hint(policy *policyfile.Loaded, base string, writes bool) string {
-	trials := trials(policy.Policy, writes)
-	best, fewest := trials[0], mostRequests
-	for _, t := range trials {
-		if n, ok := t.admitted(policy, fewest); ok {
-			best, fewest = t, n
-		}
-	}
+	best, fewest := soonestRefused(policy, trials(policy.Policy, writes))
 	once := "curl -i " + best.arguments(base, "")
 	hint := "See the limit headers:\n  " + once + "\n"
 	if fewest == mostRequests {
@@ -83,17 +80,30 @@ func credential(p *config.Policy) (header, value string) {
 	return "", ""
 }
 
-// admitted counts the requests that pass before a 429, if that is fewer than
-// most and they succeed.
-func (t trial) admitted(policy *policyfile.Loaded, most int) (int, bool) {
-	clock, sample := harness.NewClock(time.Now()), http.HandlerFunc(Sample)
-	setup := Config(policy, sample, clock.Now)
+// soonestRefused returns a trial, and how many of it pass; mostRequests if none
+// is refused. They share a proxy, as a large policy is slow to load.
+func soonestRefused(policy *policyfile.Loaded, trials []trial) (best trial, fewest int) {
+	best, fewest = trials[0], mostRequests
+	clock := harness.NewClock(time.Now())
+	setup := Config(policy, http.HandlerFunc(Sample), clock.Now)
 	setup.Clock, setup.Native = clock, true
 	proxy, err := harness.New(setup)
 	if err != nil {
-		return 0, false
+		return best, fewest
 	}
 	defer proxy.Close()
+	for _, t := range trials {
+		if n, ok := t.admitted(proxy, fewest); ok {
+			best, fewest = t, n
+		}
+		clock.Advance(refilled)
+	}
+	return best, fewest
+}
+
+// admitted counts the requests that pass before a 429, if that is fewer than
+// most and they succeed.
+func (t trial) admitted(proxy *harness.Proxy, most int) (int, bool) {
 	header := http.Header{}
 	if t.header != "" {
 		header.Set(t.header, t.value)

@@ -1,4 +1,5 @@
 # Made by "penstock render envoy-gateway".
+{{- template "size" .}}
 {{- if not .Route}}
 # A route with an EnvoyExtensionPolicy of its own uses that instead; copy the wasm entry into it.
 {{- end}}

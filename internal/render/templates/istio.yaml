@@ -20,6 +20,7 @@ pluginConfig:
 {{end -}}
 
 # Made by "penstock render istio". It needs Istio {{if .TrafficExtension}}1.30{{else}}1.27{{end}} or later.
+{{- template "size" .}}
 {{- if not .OnGateway}}
 # It limits what {{if .Sidecar}}the selected sidecars{{else}}all the namespace's sidecars{{end}} receive. For a gateway, use --gateway or --ingress.
 {{- end}}

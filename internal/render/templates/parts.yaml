@@ -76,6 +76,12 @@ penstock_log: decisions # "penstock replay" passes over these lines, as the acce
 
 {{define "has record"}}"'wasm.penstock' in filter_state"{{end}}
 
+{{define "size"}}
+{{- if .NeedsServerSide}}
+# The policy is too large for a plain "kubectl apply"; add --server-side.
+{{- end}}
+{{- end}}
+
 {{define "metadata" -}}
 metadata:
   name: {{quote .Resource}}
