@@ -112,7 +112,7 @@ func (q *Quote) keepOnlyFirst() {
 			kept++
 		}
 	}
-	q.Charges, q.Lines = q.Charges[:kept], q.Lines[:kept]
+	q.Charges, q.Lines, q.places = q.Charges[:kept], q.Lines[:kept], nil
 	q.whole.addCharge(&q.Bill, q.Policy.Directory.Lookup.Misses, cost{open: true})
 }
 

@@ -60,7 +60,7 @@ type Quote struct {
 	Fault Fault
 	Guard *config.Guard // the one behind the Guarded fault
 	Edits Edits
-	// MayNeedBody says that the body is needed, or could be once the record is known.
+	// MayNeedBody says that the body is needed, or could be once the record or the operation is known.
 	MayNeedBody bool
 
 	Response Response
@@ -160,7 +160,7 @@ func (q *Quote) priceWhole() {
 	if q.Need&NeedRecord != 0 {
 		q.keepOnlyFirst()
 	}
-	q.MayNeedBody = q.Need&NeedBody != 0 || q.MayNeedBody && q.Need&NeedRecord != 0
+	q.MayNeedBody = q.Need&NeedBody != 0 || q.MayNeedBody && (q.Need&NeedRecord != 0 || p.undecided)
 	q.watchResponse()
 }
 

@@ -26,7 +26,7 @@ func (p *part) source(a *config.Attribute, s *config.Source) (found []string, li
 	from := len(q.texts)
 	switch s.Kind {
 	case config.Method:
-		q.found(p.method)
+		q.found(strings.ToUpper(p.method))
 	case config.Host:
 		q.found(q.lower(withoutPort(q.Header(":authority"))))
 	case config.Header, config.Cookie, config.Bearer, config.Basic:
