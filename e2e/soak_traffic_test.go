@@ -159,7 +159,7 @@ type traffic struct {
 }
 
 func newTraffic(t *testing.T, lanes []*lane) *traffic {
-	const clients = 16
+	const clients = 64
 	load := &traffic{t: t, random: rand.New(rand.NewPCG(1, 2)), errands: make(chan errand)}
 	load.lanes = append(slices.Clone(lanes), slices.Repeat(lanes[:1], 7)...)
 	for range clients {
