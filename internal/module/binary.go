@@ -158,6 +158,14 @@ func (r *reader) count() int {
 	return n
 }
 
+func (r *reader) skip(n int) {
+	if n > len(r.rest) {
+		*r = reader{failed: true}
+		return
+	}
+	r.rest = r.rest[n:]
+}
+
 func (r *reader) sized() []byte {
 	n := r.count()
 	content := r.rest[:n]

@@ -1,7 +1,6 @@
 package module
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,33 +10,60 @@ import (
 const (
 	pollImport  = "poll_oneoff"
 	pollWrapper = "runtime.poll_oneoff"
-
-	opEnd, opCall, opDrop, opConst = 0x0b, 0x10, 0x1a, 0x41
 )
 
 // succeed takes the import's four arguments off the stack and leaves errno 0.
 var succeed = []byte{opDrop, opDrop, opDrop, opDrop, opConst, 0}
 
-// PostLink makes a module from Go's linker fit for every Envoy, and smaller.
+// PostLink makes a module from Go's linker fit for every Envoy, faster and smaller.
 func PostLink(wasm []byte) ([]byte, error) {
 	sections, err := split(wasm)
 	if err != nil {
 		return nil, err
 	}
-	if err := mendPoll(sections); err != nil {
+	imports, err := functionImports(sections)
+	if err != nil {
 		return nil, err
 	}
+	wrapper := functionNamed(sections, pollWrapper) - len(imports)
+	poll := slices.IndexFunc(imports, func(i Import) bool { return i.Name == pollImport })
+	if poll < 0 || wrapper < 0 {
+		return nil, fmt.Errorf("the module names no %s: it must be linked by Go, without -s", pollWrapper)
+	}
 	for i, s := range sections {
-		if s.id != dataSection {
-			continue
+		switch s.id {
+		case codeSection:
+			sections[i].content, err = rewriteCode(s.content, wrapper, poll)
+		case dataSection:
+			var segments []segment
+			segments, err = splitSegments(s.content)
+			sections[i].content = joinSegments(dropUnreadBuckets(segments))
 		}
-		segments, err := splitSegments(s.content)
 		if err != nil {
 			return nil, err
 		}
-		sections[i].content = joinSegments(dropUnreadBuckets(segments))
 	}
 	return join(sections), nil
+}
+
+func rewriteCode(content []byte, wrapper, poll int) ([]byte, error) {
+	r := reader{rest: content}
+	functions := r.count()
+	if wrapper >= functions {
+		return nil, errMalformed
+	}
+	content = binary.AppendUvarint(nil, uint64(functions))
+	for i := range functions {
+		locals, c, err := splitBody(r.sized())
+		if err == nil && i == wrapper {
+			err = mendPoll(c, poll)
+		}
+		if err != nil {
+			return nil, err
+		}
+		content = appendSized(content, straighten(slices.Clone(locals), c))
+	}
+	return content, r.err()
 }
 
 // mendPoll makes Go's runtime poll without asking the host.
@@ -46,37 +72,16 @@ func PostLink(wasm []byte) ([]byte, error) {
 // polls at each garbage collection once any timer has existed, then throws
 // (golang/go#78513). Later releases answer that nothing happened. This gives
 // the runtime that answer on every host.
-func mendPoll(sections []section) error {
-	imports, err := functionImports(sections)
-	if err != nil {
-		return err
+func mendPoll(wrapper code, poll int) error {
+	calls := 0
+	for i, in := range wrapper {
+		if in.op == opCall && in.operand == poll {
+			wrapper[i] = instruction{op: opDrop, encoded: succeed}
+			calls++
+		}
 	}
-	imported := slices.IndexFunc(imports, func(i Import) bool { return i.Name == pollImport })
-	wrapper := functionNamed(sections, pollWrapper)
-	code := slices.IndexFunc(sections, func(s section) bool { return s.id == codeSection })
-	if imported < 0 || wrapper < len(imports) || code < 0 {
-		return fmt.Errorf("the module names no %s: it must be linked by Go, without -s", pollWrapper)
-	}
-
-	r := reader{rest: sections[code].content}
-	bodies := make([][]byte, r.count())
-	for i := range bodies {
-		bodies[i] = r.sized()
-	}
-	at := wrapper - len(imports)
-	if r.failed || at >= len(bodies) {
-		return errMalformed
-	}
-	call := binary.AppendUvarint([]byte{opCall}, uint64(imported))
-	if bytes.Count(bodies[at], call) != 1 {
+	if calls != 1 {
 		return errors.New(pollWrapper + " does not call its import exactly once: it was changed already, or Go's runtime has")
 	}
-	bodies[at] = bytes.Replace(bodies[at], call, succeed, 1)
-
-	content := binary.AppendUvarint(nil, uint64(len(bodies)))
-	for _, body := range bodies {
-		content = appendSized(content, body)
-	}
-	sections[code].content = content
 	return nil
 }
