@@ -43,6 +43,7 @@ func TestRoutes(t *testing.T) {
 		"paths: {'/a/{proxy+}': {get: {}}, '/b c/{n}:run': {post: {}}, x-note: {get: {}}, '/d/*': {get: {}}}":          `["GET /a/{proxy...}","POST /b%20c/{n}:run"]`,
 		"paths: {'/a/{x}': {get: {}}, '/A/{y}/': {get: {}}, '/a/{x}?beta=true': {get: {}}}":                            `["GET /a/{x}"]`,
 		"paths: {/a: {$ref: '#/components/pathItems/a~1b', put: {}}}\ncomponents: {pathItems: {a/b: {GET: {}}}}":       `["PUT /a","GET /a"]`,
+		"p: {name: f, x-multi-segment: true}\npaths: {'/{f}': {get: {parameters: [$ref: '#/p']}, put: {}}}":            `["GET /{f...}","PUT /{f}"]`,
 		"x: &x {get: {}}\npaths: {/a: {<<: *x}}":                                                                       `["GET /a"]`,
 	} {
 		if got := imported(spec, "", "operations.#.match"); got != want {

@@ -128,7 +128,7 @@ func pathOperations(spec *files, path string, written located, o Options) ([]ope
 		if len(bases) == 0 {
 			bases = basePaths(op.Value, written.Value, item.Value, spec.root.Value)
 		}
-		switch op.patterns, err = patterns(op.method, bases, path); {
+		switch op.patterns, err = patterns(op.method, bases, withRest(spec, path, found, item)); {
 		case err == nil:
 			ops = append(ops, op)
 		case op.cost.Exists(): // which must not go uncharged
@@ -138,6 +138,20 @@ func pathOperations(spec *files, path string, written located, o Options) ([]ope
 		}
 	}
 	return ops, nil
+}
+
+// withRest lets a path's last parameter span segments, if one of its owners
+// marks it x-multi-segment. OpenAPI itself has no way to say so.
+func withRest(spec *files, path string, owners ...located) string {
+	for _, owner := range owners {
+		for _, written := range owner.Get("parameters").Items() {
+			p, err := spec.resolve(located{written, owner.file})
+			if err == nil && p.Get("x-multi-segment").String() == "true" && strings.HasSuffix(path, "/{"+p.Get("name").String()+"}") {
+				return strings.TrimSuffix(path, "}") + "...}"
+			}
+		}
+	}
+	return path
 }
 
 func methodsOf(items ...document.Value) []string {
