@@ -39,13 +39,8 @@ func scratchFile(t *testing.T, name, text string) string {
 // boot runs a whole configuration, whose listener is called api.
 func (r *release) boot(t *testing.T, name, bootstrap string) *proxy {
 	t.Helper()
-	process := must(rig.Start(rig.Options{Binary: r.binary, Bootstrap: scratchFile(t, name, bootstrap)}))(t)
-	e := &envoy{Envoy: process}
-	t.Cleanup(func() {
-		e.healthy(t, 0)
-		e.Stop()
-	})
-	return newProxy(t, e, &rig.Proxy{Envoy: process, Name: "api", Address: process.Address("api")})
+	e := r.start(t, rig.Options{Bootstrap: scratchFile(t, name, bootstrap)})
+	return newProxy(t, e, &rig.Proxy{Envoy: e.Envoy, Name: "api", Address: e.Address("api")})
 }
 
 func (r *release) render(t *testing.T, e render.Envoy) *proxy {
@@ -109,6 +104,31 @@ func TestRenderedExamplesRun(t *testing.T) {
 			})
 		})
 	}
+}
+
+// TestGettingStarted takes the page's policy through its two renderings, and
+// sends each the page's seven searches.
+func TestGettingStarted(t *testing.T) {
+	page := string(must(os.ReadFile("../docs/getting-started.md"))(t))
+	policy := regexp.MustCompile("(?s)```json file=policy.json\n(.*?)```").FindStringSubmatch(page)[1]
+	eachRelease(t, func(t *testing.T, r *release) {
+		for _, step := range []struct {
+			shadow  bool
+			seventh int
+			counter string
+		}{{true, 200, "would_refuse"}, {false, 429, "refused"}} {
+			e := render.Envoy{Policy: renderable(t, []byte(policy)), Upstream: upstream(t, ok)}
+			e.Shadow, e.FailOpen = step.shadow, step.shadow
+			p, search := r.render(t, e), request{path: "/v1/search", headers: headers{"x-api-key": "ann"}}
+			for range 6 {
+				p.expect(200, search)
+			}
+			p.expect(step.seventh, search)
+			if n := p.envoy.Stats("wasmcustom.penstock.shop.limit.key.")[step.counter]; n != 1 {
+				t.Errorf("%s is %d, want 1", step.counter, n)
+			}
+		}
+	})
 }
 
 // demanding needs all that a rendering can set: verified claims, a lookup, the
