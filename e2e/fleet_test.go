@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"penstock/e2e/rig"
@@ -104,33 +105,44 @@ func TestFleetSharesTwoSlots(t *testing.T) {
 func TestFleetOutlivesAProxy(t *testing.T) {
 	const limits = `"limits": [{"name": "month", "per": "key", "limit": 100, "window": "month"},
 		{"name": "slots", "per": "key", "concurrent": 2}]`
+	// twin serves a proxy's policy, under the same name, on another Envoy.
+	twin := func(e *envoy, of *proxy) *proxy {
+		listener := of.Listener
+		plugin := listener.Plugins[0]
+		cluster := gjson.Get(plugin.Policy, "name").Str
+		plugin.Policy = must(sjson.Set(plugin.Policy, "ledger.cluster", cluster))(t)
+		listener.Plugins, listener.Clusters = []rig.Plugin{plugin}, map[string]rig.Cluster{cluster: listener.Clusters["ledger"]}
+		return newProxy(t, e, must(e.Listen(listener))(t))
+	}
 	doomed := releases[0].launch(t, rig.Options{})
 	defer doomed.Stop()
-	survivors := twoEnvoys(t)
-	var fleets []fleet
-	var ledgers []*ledger
+	envoys := twoEnvoys(t)
+	var survivors fleet
+	var arrivals []<-chan struct{}
 	for i, s := range []storage{inFile(t), inValkey(valkeytest.Single(t))} {
-		l := startLedger(t, s, nil)
 		api, arrived := hanging()
-		cluster := "ledger" + strconv.Itoa(i)
-		policy := must(sjson.Set(fleetPolicy("refuse", "20s", limits), "name", cluster))(t)
-		f := serveFleet(t, survivors[i:i+1], policy, api, l.address)
-		listener := f[0].Listener
-		plugin := listener.Plugins[0]
-		plugin.Policy = must(sjson.Set(plugin.Policy, "ledger.cluster", cluster))(t)
-		listener.Plugins, listener.Clusters = []rig.Plugin{plugin}, map[string]rig.Cluster{cluster: {Address: l.address}}
-		p := newProxy(t, doomed, must(doomed.Listen(listener))(t))
+		policy := must(sjson.Set(fleetPolicy("refuse", "20s", limits), "name", "store"+strconv.Itoa(i)))(t)
+		survivor := serveFleet(t, envoys[i:i+1], policy, api, startLedger(t, s, nil).address)[0]
+		p := twin(doomed, survivor)
+		defer survivor.hold(arrived)()
 		defer p.hold(arrived)()
-		defer p.hold(arrived)()
-		f[0].expect(429, as("ann"))
-		fleets, ledgers = append(fleets, f), append(ledgers, l)
+		survivor.expect(429, as("ann"))
+		survivors, arrivals = append(survivors, survivor), append(arrivals, arrived)
 	}
 
 	doomed.Kill()
 	deadline := time.Now().Add(15 * time.Second)
-	for i, f := range fleets {
-		eventually(t, time.Until(deadline), func() error { return f[0].admits("ann") })
-		ledgers[i].awaitUsed(f[0], "ann", 3)
+	for _, p := range survivors {
+		eventually(t, time.Until(deadline), func() error { return p.admits("ann") })
+	}
+
+	// The proxy comes back to its counts, and the survivor's slot has outlasted a lease.
+	restarted := releases[0].start(t, rig.Options{})
+	for i, survivor := range survivors {
+		p := twin(restarted, survivor)
+		check(t, contains("RateLimit", p.expect(200, as("ann")).Header.Get("RateLimit"), `"month";r=96;`))
+		defer p.hold(arrivals[i])()
+		p.expect(429, as("ann"))
 	}
 }
 

@@ -55,13 +55,13 @@ func Sentinel(t testing.TB) *Deployment {
 	return &Deployment{"valkey://" + sentinel.Addr() + "?master_set=ledger", []*Node{primary, replica}}
 }
 
-// Cluster starts three primaries that share the slots.
+// Cluster starts three primaries that share the slots, each as durable as Single.
 func Cluster(t testing.TB) *Deployment {
 	const size, slots = 3, 16384
 	d := new(Deployment)
 	for i := range size {
 		bus := freePort(t)
-		n := start(t, "cluster-enabled yes", "cluster-port "+bus)
+		n := start(t, "cluster-enabled yes", "cluster-port "+bus, "appendonly yes", "appendfsync always")
 		n.await(fmt.Sprint("CLUSTER ADDSLOTSRANGE ", i*slots/size, (i+1)*slots/size-1), "OK")
 		for _, other := range d.Nodes {
 			other.await("CLUSTER MEET 127.0.0.1 "+n.port+" "+bus, "OK")
