@@ -54,7 +54,7 @@ type Client struct {
 func NewClient(h Host, p *config.Policy, replica *limiter.Replica, failed func()) *Client {
 	c := &Client{host: h, policy: p.Name, ledger: p.Ledger, headers: callHeaders(h, p), replica: replica, failed: failed}
 	c.clock = clock{host: h, key: c.prefix() + "clock"}
-	c.clock.load()
+	c.clock.load(h.Uptime())
 	c.slots = slots{holder: limiter.Holder(random(h)), held: map[slotKey]slot{}}
 	c.own.done = func(a host.Answer) { c.answered(&c.own, a) }
 	c.orphan.done = func(a host.Answer) { c.answered(&c.orphan, a) }
@@ -150,7 +150,7 @@ const TickPeriod = 250 * time.Millisecond
 // Tick reports what is owed, renews leases, and tries a ledger that was down.
 func (c *Client) Tick() {
 	uptime := c.host.Uptime()
-	c.clock.load()
+	c.clock.load(uptime)
 	c.slots.renew(uptime, c.down && uptime-c.since > Lease)
 	if c.own.outbox != nil {
 		o := c.outbox()

@@ -188,6 +188,21 @@ func TestWindowsFollowTheLedgersClock(t *testing.T) {
 	}
 }
 
+func TestAStepOfAProxysClockGivesNoMoreSlack(t *testing.T) {
+	for _, step := range []int64{minute, -minute, 500_000 * minute, -500_000 * minute} {
+		w, a, _ := pair()
+		l := perMinute(8, 25)
+		a.admits(t, 4, 4, l)
+		for _, want := range []int{2, 2, 0, 0} {
+			w.wait(1500)
+			a.skew += step
+			a.admits(t, want, 2, l)
+		}
+		w.wait(1000)
+		w.counted(t, "minute", 8)
+	}
+}
+
 func TestALockReachesAProxyThatHasSlack(t *testing.T) {
 	w, a, b := pair()
 	l := perMinute(1000, 50)

@@ -27,7 +27,7 @@ type line struct {
 	sending *outbox
 	message Message
 	waiters []waiter // for each question
-	sentAt  int64    // by the proxy's own clock
+	sentAt  int64    // by clock.steady
 	body    []byte
 	reply   Reply
 }
@@ -87,7 +87,7 @@ func (c *Client) send(l *line, o *outbox) {
 	if c.down || l != &c.own {
 		timeout = max(timeout, probeTimeout)
 	}
-	l.body, l.sentAt = m.Append(l.body[:0]), c.host.Now()
+	l.body, l.sentAt = m.Append(l.body[:0]), c.clock.steady()
 	if err := c.call(l.body, timeout, l.done); err != nil {
 		c.fail(l, err.Error())
 		return
