@@ -9,6 +9,9 @@ linters:
     rules:
       - path: _test\.go
         linters: [bodyclose]
+      # The module must not link net/http, and a quote's parts read better by name.
+      - path: ^internal/price/
+        text: http\.Method|QF1008
 formatters:
   enable: [gofmt]
 issues:

@@ -18,7 +18,8 @@ func (p *part) source(a *config.Attribute, s *config.Source) (found []string, li
 	var address string
 	if s.Kind == config.Address {
 		address = p.value(q.Policy.IP).text
-	} else if s.Kind == config.DirectoryField {
+	}
+	if s.Kind == config.DirectoryField {
 		if need = q.whole.value(q.Policy.Directory.Key).need; need != 0 {
 			return nil, false, need
 		}
