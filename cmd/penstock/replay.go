@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -55,7 +54,7 @@ func replayLog(cmd *cobra.Command, policy, name string) (*replay.Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	var log io.Reader = cmd.InOrStdin()
+	log := cmd.InOrStdin()
 	var size int64
 	if name != "-" {
 		file, err := os.Open(name)

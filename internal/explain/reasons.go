@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -94,7 +95,7 @@ func (e *Explanation) explainLimit(q *price.Quote, in price.Inquiry, l *config.L
 	case why != "":
 	case l.ShareOf != nil:
 		why = l.ShareOf.Name + " does not count this request by " + l.ShareOf.Scope.Name
-	case slices.ContainsFunc(l.Overrides, func(o config.Override) bool { return o.Unlimited }) && q.Method != "OPTIONS":
+	case slices.ContainsFunc(l.Overrides, func(o config.Override) bool { return o.Unlimited }) && q.Method != http.MethodOptions:
 		why = "an override lifts it"
 	case q.Fault != 0:
 		why = "the request is refused before it could be counted"
