@@ -2,10 +2,10 @@ package price
 
 import (
 	"math"
-	"strconv"
 	"strings"
 
 	"penstock/config"
+	"penstock/internal/scan"
 	"penstock/limiter"
 )
 
@@ -25,8 +25,8 @@ func parseNumber(s string) number {
 	if s == "" || strings.Trim(s, "0123456789+-.eE") != "" {
 		return number{present: s != ""}
 	}
-	f, err := strconv.ParseFloat(s, 64)
-	return number{value: f, present: true, readable: err == nil || math.IsInf(f, 0)}
+	f, ok := scan.ParseFloat(s)
+	return number{value: f, present: true, readable: ok}
 }
 
 func wholeNumber(s string) (n int64, ok bool) {

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"math"
-	"strconv"
 	"strings"
 )
 
@@ -109,7 +108,7 @@ func quantity(term Value) (n float64, ok bool) {
 	case term.Kind == Number:
 		n = term.Num
 	case term.Kind == String && checkNumber(term.Str, 0) == len(term.Str):
-		n, _ = strconv.ParseFloat(term.Str, 64) // only the range can be wrong
+		n, _ = ParseFloat(term.Str)
 	case Text(term) != "":
 		return 0, false
 	}

@@ -57,7 +57,7 @@ func valueOf(raw string, offset int) Value {
 		v.Kind = Object
 	default:
 		v.Kind = Number
-		v.Num, _ = strconv.ParseFloat(raw, 64) // only the range can be wrong
+		v.Num, _ = ParseFloat(raw)
 	}
 	return v
 }

@@ -1,0 +1,36 @@
+package scan
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// ParseFloat reads a decimal number of any length. One that is out of range is
+// infinite, and still ok.
+func ParseFloat(s string) (f float64, ok bool) {
+	f, err := strconv.ParseFloat(s, 64)
+	if err != nil && !math.IsInf(f, 0) {
+		return 0, false
+	}
+	// strconv misplaces the point after 800 digits, or with an exponent of six.
+	// It would read 0 where the upstream reads any number that the caller likes.
+	if len(s) > 800 {
+		f, _ = strconv.ParseFloat(pointFirst(s), 64) // only the range can be wrong
+	}
+	return f, true
+}
+
+// pointFirst respells a number with its point just before its first significant digit.
+func pointFirst(s string) string {
+	var exponent int64
+	if e := strings.IndexAny(s, "eE"); e >= 0 {
+		exponent, _ = strconv.ParseInt(s[e+1:], 10, 32) // it saturates
+		s = s[:e]
+	}
+	unsigned := strings.TrimLeft(s, "+-")
+	whole, fraction, _ := strings.Cut(unsigned, ".")
+	digits := strings.TrimLeft(whole+fraction, "0")
+	exponent += int64(len(digits) - len(fraction))
+	return s[:len(s)-len(unsigned)] + "0." + digits + "e" + strconv.FormatInt(exponent, 10)
+}
