@@ -22,8 +22,8 @@ import (
 
 var (
 	only     = flag.String("cases", "", "a `regexp` of the cases to run, with those they are compared to; \"footprint\" is the table of load times and memory, and \"throughput\" that of the ledger alone")
-	rounds   = flag.Int("rounds", 5, "how often each case runs")
-	duration = flag.Duration("duration", time.Second, "the length of a round, in whole seconds")
+	rounds   = flag.Int("rounds", 21, "how often each case runs")
+	duration = flag.Duration("duration", 250*time.Millisecond, "the length of a round; a machine's speed drifts over longer ones")
 	workers  = flag.Int("workers", 2, "1 leaves out the rows with two workers")
 )
 
@@ -39,8 +39,8 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if *rounds < 1 || *duration < time.Second {
-		return errors.New("it takes at least one round of one second")
+	if *rounds < 1 || *duration < 100*time.Millisecond {
+		return errors.New("it takes at least one round of 100ms")
 	}
 	binaries, err := rig.Binaries()
 	if err != nil {

@@ -30,6 +30,7 @@ type stage struct {
 
 	envoys   map[int]*rig.Envoy // by number of workers
 	policies int
+	sent     int // requests so far, so that a round goes on to further callers
 	stops    []func()
 }
 

@@ -3,12 +3,14 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	_ "embed"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -21,7 +23,11 @@ import (
 //go:embed traffic.lua
 var trafficScript []byte
 
-const connections = 32
+const (
+	connections = 32
+	// afterwards is how long a case's other processes are still counted: slack is reported late.
+	afterwards = 300 * time.Millisecond
+)
 
 // traffic is what a case is sent. The zero value is one caller's GET.
 type traffic struct {
@@ -69,28 +75,49 @@ func (s *stage) send(t traffic, p *rig.Proxy, helpers []*rig.Process, duration t
 	if t.body != "" {
 		method = http.MethodPost
 	}
-	args := []string{"-t1", "-c", strconv.Itoa(connections), "-d", strconv.Itoa(int(duration.Seconds())), "--timeout", "30", "-s", script}
+	args := []string{"-t1", "-c", strconv.Itoa(connections), "-d", strconv.Itoa(1 + int(duration.Seconds())), "--timeout", "30", "-s", script}
 	for _, h := range callerHeaders {
 		args = append(args, "-H", h.Name+": "+h.Value)
 	}
-	args = append(args, "http://"+p.Address+t.target(), "--", method, body, keyPrefix, strconv.Itoa(max(t.callers, 1)))
+	args = append(args, "http://"+p.Address+t.target(), "--", method, body, keyPrefix, strconv.Itoa(max(t.callers, 1)), strconv.Itoa(s.sent))
 
 	processes := append([]*rig.Process{p.Envoy.Process}, helpers...)
 	before := cpuOf(processes)
-	out, err := rig.Command(s.loadCPU, "wrk", args...).CombinedOutput()
+	out, err := runFor(duration, rig.Command(s.loadCPU, "wrk", args...))
+	if len(helpers) > 0 {
+		time.Sleep(afterwards)
+	}
 	spent := cpuOf(processes) - before
 
 	var result sample
 	var requests, refused, broken, elapsed float64
-	_, line, _ := strings.Cut(string(out), "\nresult")
+	_, line, _ := strings.Cut(out, "\nresult")
 	if _, unread := fmt.Sscan(line, &requests, &refused, &broken, &elapsed, &result.p50, &result.p99); unread != nil {
 		return result, fmt.Errorf("wrk: %w\n%s", cmp.Or(err, unread), out)
 	}
 	if requests == 0 || broken > 0 || t.refused && refused < requests || !t.refused && refused > 0 {
 		return result, fmt.Errorf("of %.0f requests, %.0f were refused and %.0f broke", requests, refused, broken)
 	}
+	s.sent += int(requests)
 	result.cpu, result.perSecond = float64(spent.Microseconds())/requests, requests/elapsed*1e6
 	return result, p.AwaitIdle(0)
+}
+
+// runFor interrupts wrk, whose own durations are whole seconds.
+func runFor(duration time.Duration, wrk *exec.Cmd) (string, error) {
+	wrk.Stderr = os.Stderr
+	pipe, err := wrk.StdoutPipe()
+	if err == nil {
+		err = wrk.Start()
+	}
+	if err != nil {
+		return "", err
+	}
+	out := bufio.NewReader(pipe)
+	_, _ = out.ReadString('\n') // the script's first line; Wait reports a failure
+	defer time.AfterFunc(duration, func() { _ = wrk.Process.Signal(os.Interrupt) }).Stop()
+	rest, _ := io.ReadAll(out)
+	return string(rest), wrk.Wait()
 }
 
 func cpuOf(processes []*rig.Process) (total time.Duration) {

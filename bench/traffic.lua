@@ -1,21 +1,19 @@
--- Arguments: method, the body's file, the key's prefix, and the number of keys.
-local body, prefix, callers
-local sent, made = 0, {}
+-- Arguments: method, the body's file, the key's prefix, the number of keys, and
+-- the one to start from. A request costs wrk the same however many keys there are.
+local before, after, callers, sent
 
 function init(args)
-  wrk.method, prefix, callers = args[1], args[3], tonumber(args[4])
-  body = io.open(args[2]):read("*a")
-  if body == "" then body = nil end
+  wrk.method, callers, sent = args[1], tonumber(args[4]), tonumber(args[5])
+  local body = io.open(args[2]):read("*a")
+  wrk.headers["authorization"] = "Bearer " .. args[3] .. "\0"
+  before, after = wrk.format(nil, nil, nil, body ~= "" and body or nil):match("^(%Z*)%z(.*)$")
+  io.write("started\n")
+  io.flush()
 end
 
 function request()
   sent = sent + 1
-  local caller = sent % callers + 1
-  if not made[caller] then
-    wrk.headers["authorization"] = "Bearer " .. prefix .. caller
-    made[caller] = wrk.format(nil, nil, nil, body)
-  end
-  return made[caller]
+  return before .. (sent % callers + 1) .. after
 end
 
 function done(summary, latency)
