@@ -140,7 +140,7 @@ func TestTraps(t *testing.T) {
 			p.Trap(0)
 		} else {
 			equal(t, "the culprit's status", get(p, "on-request-headers: trap").Response().Status, 503)
-			blamed(t, p, "ordered to trap")
+			blamed(t, p, "nil pointer dereference")
 		}
 		traced(t, answer(bystander), "request-headers. count=1")
 		equal(t, "a bystander's status", bystander.Response().Status, 503)

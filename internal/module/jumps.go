@@ -114,3 +114,15 @@ func (d *dispatcher) appendShortcuts(body []byte) []byte {
 	}
 	return body
 }
+
+// endNilChecks tells the host's compiler that a failed nil check never comes
+// back: the function always unwinds. So nothing has to be saved around its call.
+func endNilChecks(c code, sigpanic int) {
+	for i, in := range c {
+		if in.op == opCall && in.operand == sigpanic && c[i+1:].is(opGlobalGet, opLocalSet, opBrIf) {
+			unwind := c[i+3].operand
+			c[i+1].encoded, c[i+2].encoded = nil, nil
+			c[i+3] = instruction{opBr, unwind, appendOp(nil, opBr, unwind)}
+		}
+	}
+}

@@ -33,7 +33,7 @@ func PostLink(wasm []byte) ([]byte, error) {
 	for i, s := range sections {
 		switch s.id {
 		case codeSection:
-			sections[i].content, err = rewriteCode(s.content, wrapper, poll)
+			sections[i].content, err = rewriteCode(s.content, wrapper, poll, functionNamed(sections, "runtime.sigpanic"))
 		case dataSection:
 			var segments []segment
 			segments, err = splitSegments(s.content)
@@ -46,7 +46,7 @@ func PostLink(wasm []byte) ([]byte, error) {
 	return join(sections), nil
 }
 
-func rewriteCode(content []byte, wrapper, poll int) ([]byte, error) {
+func rewriteCode(content []byte, wrapper, poll, sigpanic int) ([]byte, error) {
 	r := reader{rest: content}
 	functions := r.count()
 	if wrapper >= functions {
@@ -61,6 +61,7 @@ func rewriteCode(content []byte, wrapper, poll int) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		endNilChecks(c, sigpanic)
 		content = appendSized(content, straighten(slices.Clone(locals), c))
 	}
 	return content, r.err()

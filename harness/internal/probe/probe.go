@@ -115,7 +115,8 @@ func (s *stream) obey(order string, size int) types.Action {
 	case "reset":
 		s.host.Reset()
 	case "trap":
-		panic("ordered to trap")
+		var nobody *stream
+		nobody.note("a failed nil check, which the post-link step rewrites")
 	case "header":
 		s.note(string(s.host.Header(host.Request, argument, []byte("header="))))
 	case "unframe":
