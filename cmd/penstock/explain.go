@@ -33,6 +33,9 @@ that applies or why not, and the headers and refusal that the request would get.
   penstock explain policy.json --assume jwt:org_id=acme -X DELETE /v1/contacts/7`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == "-" && f.body == "@-" {
+				return errTwiceStdin
+			}
 			loaded, err := policyfile.Load(args[0], cmd.InOrStdin())
 			if err != nil {
 				return err

@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -27,6 +28,8 @@ Envoy or Istio. This command checks, tests and serves policies, and carries the 
 	SilenceErrors: true,
 	SilenceUsage:  true,
 }
+
+var errTwiceStdin = errors.New("only one file can be standard input")
 
 func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

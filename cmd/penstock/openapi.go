@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,8 +19,6 @@ func init() {
 	exports.AddCommand(exportOpenAPI())
 	root.AddCommand(imports, exports)
 }
-
-var errTwiceStdin = errors.New("only one file can be standard input")
 
 func importOpenAPI() *cobra.Command {
 	var into string
@@ -58,7 +55,7 @@ References to files in the specification's folder are followed; nothing is fetch
 			}
 		}
 		if policy, err = openapi.Import(spec, folder, policy, *options); err != nil {
-			return openapi.InFile(args[0], err)
+			return openapi.InFile(policyfile.Label(args[0]), err)
 		}
 		return writeOutput(cmd, *output, policy)
 	}
@@ -87,7 +84,7 @@ func exportOpenAPI() *cobra.Command {
 			return err
 		}
 		if spec, err = openapi.Export(spec, loaded.Policy, *options); err != nil {
-			return openapi.InFile(args[1], err)
+			return openapi.InFile(policyfile.Label(args[1]), err)
 		}
 		return writeOutput(cmd, *output, spec)
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -48,7 +47,7 @@ supplies that value.`,
 
 func replayLog(cmd *cobra.Command, policy, name string) (*replay.Report, error) {
 	if policy == "-" && name == "-" {
-		return nil, errors.New("only one of the policy and the log can be standard input")
+		return nil, errTwiceStdin
 	}
 	loaded, err := policyfile.Load(policy, cmd.InOrStdin())
 	if err != nil {
@@ -74,7 +73,7 @@ func replayLog(cmd *cobra.Command, policy, name string) (*replay.Report, error) 
 	}
 	report, err := replay.Run(loaded.Policy, log)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", policyfile.Label(name), err)
 	}
 	return report, nil
 }
