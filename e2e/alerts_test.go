@@ -84,12 +84,16 @@ owner@example.com: The monthly limit is refusing requests`; got != want {
 
 		year, month, _ := time.Now().UTC().Date()
 		first := time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
+		forgetRefusals := func() {
+			for _, p := range f {
+				p.envoy.Clock.Advance(2 * time.Second)
+			}
+		}
 		setClock := l.onOwnClock(s, first.Add(-time.Second))
+		forgetRefusals()
 		f.inTurn(2, http.StatusTooManyRequests)
 		setClock(first)
-		for _, p := range f {
-			p.envoy.Clock.Advance(2 * time.Second) // past the refusal that it remembers
-		}
+		forgetRefusals()
 		f.inTurn(80, http.StatusOK)
 		l.hasEvents(f[0], `[["threshold",80,80],["blocked",110],["threshold",100,100],["threshold",80,80]]`)
 	})

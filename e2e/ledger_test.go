@@ -102,9 +102,11 @@ func twoEnvoys(t *testing.T) []*envoy {
 
 	var running sync.WaitGroup
 	running.Go(func() {
-		for start := time.Now(); t.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+		for last := time.Now(); t.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+			passed := time.Since(last)
+			last = last.Add(passed)
 			for _, e := range envoys {
-				e.Clock.Set(newYear.Add(time.Since(start)))
+				e.Clock.Step(passed)
 			}
 		}
 	})

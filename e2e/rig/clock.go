@@ -63,9 +63,12 @@ func (c *Clock) Set(t time.Time) { c.wall.Store(t.UnixNano()) }
 // Now is the reading of a wall clock that has been Set.
 func (c *Clock) Now() time.Time { return time.Unix(0, c.wall.Load()).UTC() }
 
+// Step moves a wall clock that has been Set, and not the monotonic one.
+func (c *Clock) Step(d time.Duration) { c.wall.Add(int64(d)) }
+
 // Advance lets d pass on the wall clock and the monotonic one.
 func (c *Clock) Advance(d time.Duration) {
-	c.wall.Add(int64(d))
+	c.Step(d)
 	c.Skip(d)
 }
 
