@@ -1,15 +1,22 @@
 package replay
 
-import "penstock/limiter"
+import (
+	"encoding/binary"
+
+	"penstock/limiter"
+)
 
 // callers is the limiter's store. The report needs every caller anyway, so each
 // one's counts are kept with its tallies: finding it is much of a line's time.
+// An ID is a hash already, so it indexes the table as it is.
 type callers struct {
-	places map[limiter.ID]uint64
-	all    []*caller
+	table   []*caller // a power of two long, and at most half full
+	count   int
+	fetched int // keeps the compiler from dropping fetch's reads
 }
 
 type caller struct {
+	id      limiter.ID
 	record  []byte
 	tallies []callerTally
 	name    string // known once it is refused
@@ -26,28 +33,52 @@ type callerTally struct {
 	window, use, peak int64
 }
 
-func (cs *callers) place(id limiter.ID) uint64 {
-	at, known := cs.places[id]
-	if !known {
-		who := new(caller)
-		who.record, who.tallies = who.bytes[:0], who.first[:0]
-		at, cs.all = uint64(len(cs.all)), append(cs.all, who)
-		cs.places[id] = at
+// place returns where a caller is, or would go.
+func (cs *callers) place(id *limiter.ID) **caller {
+	for at := binary.LittleEndian.Uint64(id[:]); ; at++ {
+		if p := &cs.table[at&uint64(len(cs.table)-1)]; *p == nil || (*p).id == *id {
+			return p
+		}
 	}
-	return at
 }
 
-func (cs *callers) get(id limiter.ID) *caller { return cs.all[cs.place(id)] }
+func (cs *callers) get(id *limiter.ID) *caller {
+	if who := *cs.place(id); who != nil {
+		return who
+	}
+	if cs.count++; 2*cs.count > len(cs.table) {
+		old := cs.table
+		cs.table = make([]*caller, 2*len(old))
+		for _, who := range old {
+			if who != nil {
+				*cs.place(&who.id) = who
+			}
+		}
+	}
+	who := &caller{id: *id}
+	who.record, who.tallies = who.bytes[:0], who.first[:0]
+	*cs.place(id) = who
+	return who
+}
+
+// fetch brings a batch's callers into the cache together, so that the misses overlap.
+func (cs *callers) fetch(batch []request) {
+	for i := range batch {
+		charges := batch[i].quote.Charges
+		for j := range charges {
+			if who := *cs.place(&charges[j].Caller); who != nil {
+				cs.fetched += int(who.bytes[0]) + int(who.first[0].peak)
+			}
+		}
+	}
+}
 
 // Load implements limiter.Store.
-func (cs *callers) Load(r *limiter.Record) {
-	r.Place = cs.place(r.ID)
-	r.Data = append(r.Data[:0], cs.all[r.Place].record...)
-}
+func (cs *callers) Load(r *limiter.Record) { r.Data = append(r.Data[:0], cs.get(&r.ID).record...) }
 
 // Swap implements limiter.Store, for one Limiter.
 func (cs *callers) Swap(_ int64, r *limiter.Record) error {
-	who := cs.all[r.Place]
+	who := cs.get(&r.ID)
 	who.record = append(who.record[:0], r.Data...)
 	return nil
 }

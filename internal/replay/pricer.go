@@ -30,6 +30,8 @@ type pricer struct {
 	policy *config.Policy
 	fields fields
 	now    int64
+
+	fetched byte // keeps the compiler from dropping the reads
 }
 
 // run fills each empty batch that it gets, and sends it on.
@@ -37,9 +39,14 @@ func (p *pricer) run(ordered <-chan []timed, empty <-chan []request, priced chan
 	for entries := range ordered {
 		for some := range slices.Chunk(entries, batchSize) {
 			batch := (<-empty)[:len(some)]
-			// The entries have left the cache. In a loop of their own, the misses overlap.
+			// The entries and their lines have left the cache. In loops of their own, the misses overlap.
 			for i, t := range some {
 				batch[i].Entry = *t.entry
+			}
+			for i := range batch {
+				if e := &batch[i].Entry; e.Peer != "" {
+					p.fetched += e.Path[0] + e.Peer[0]
+				}
 			}
 			for i := range batch {
 				p.price(&batch[i])

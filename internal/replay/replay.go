@@ -33,6 +33,7 @@ func Run(p *config.Policy, log io.Reader) (*Report, error) {
 		(&pricer{policy: p, fields: proxy.fields}).run(ordered, empty, priced)
 	}()
 	for batch := range priced {
+		proxy.tally.callers.fetch(batch)
 		for i := range batch {
 			proxy.serve(&batch[i])
 		}

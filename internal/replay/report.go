@@ -88,8 +88,8 @@ func (p *proxy) report(unread unreadable) *Report {
 		Notes:    p.notes(), Unreadable: append([]Unreadable{}, unread...),
 	}
 	met := make([][]dealings, len(p.policy.Limits))
-	for _, who := range t.callers.all {
-		for i := range who.tallies {
+	for _, who := range t.callers.table {
+		for i := 0; who != nil && i < len(who.tallies); i++ {
 			with := &who.tallies[i]
 			met[with.limit] = append(met[with.limit], dealings{who, with})
 		}

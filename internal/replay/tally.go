@@ -30,7 +30,7 @@ type limitTally struct {
 
 func newTally(p *config.Policy) tally {
 	return tally{
-		callers: &callers{places: map[limiter.ID]uint64{}},
+		callers: &callers{table: make([]*caller, 2)},
 		limits:  make([]limitTally, len(p.Limits)), operations: make([]Count, len(p.Operations)+1),
 	}
 }
@@ -40,11 +40,7 @@ func (t *tally) count(q *price.Quote, e *accesslog.Entry, now int64) (refused bo
 	t.current = t.current[:0]
 	for i := range q.Charges {
 		c, line := &q.Charges[i], &q.Lines[i]
-		if i > 0 && c.Caller == q.Charges[i-1].Caller {
-			t.current = append(t.current, t.current[i-1])
-		} else {
-			t.current = append(t.current, t.callers.get(c.Caller))
-		}
+		t.current = append(t.current, t.callers.get(&c.Caller))
 		l, who := &t.limits[line.Limit.Index], t.current[i].tally(line.Limit.Index)
 		refuses := c.Verdict != limiter.Fits
 		if refuses && t.current[i].name == "" {
