@@ -43,6 +43,7 @@ func (p *pricer) run(ordered <-chan []timed, empty <-chan []request, priced chan
 			for i, t := range some {
 				batch[i].Entry = *t.entry
 			}
+			clear(some) // the queue's array would keep their blocks in memory
 			for i := range batch {
 				if e := &batch[i].Entry; e.Peer != "" {
 					p.fetched += e.Path[0] + e.Peer[0]
