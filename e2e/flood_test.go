@@ -3,11 +3,9 @@
 package e2e
 
 import (
-	"bufio"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -38,11 +36,13 @@ func TestSoakAMillionInventedKeys(t *testing.T) {
 			p.expect(200, ann)
 		}
 		heap, resident := must(e.Heap())(t), e.Memory()
-		admitted := p.flood(keys/perRequest, func(w io.Writer, n int) {
+		admitted := p.flood(crowd, keys/perRequest, func(n int) request {
+			invented := headers{}
 			for i := range perRequest {
-				fmt.Fprintf(w, "k%d: invented-%d\r\n", i, n)
+				invented["k"+strconv.Itoa(i)] = "invented-" + strconv.Itoa(n)
 			}
-		})
+			return request{headers: invented}
+		})[http.StatusOK]
 		heap, resident = must(e.Heap())(t)-heap, e.Memory()-resident
 
 		t.Logf("the heap grew by %d KiB, and the process by %d KiB", heap>>10, resident>>10)
@@ -54,30 +54,4 @@ func TestSoakAMillionInventedKeys(t *testing.T) {
 		}
 		p.expect(429, ann)
 	})
-}
-
-// flood pipelines n GETs on one connection, which costs the test little, and
-// returns how many got 200.
-func (p *proxy) flood(n int, writeHeaders func(w io.Writer, i int)) (admitted int) {
-	conn := must(net.Dial("tcp", p.Address))(p.t)
-	defer conn.Close()
-	w, r := bufio.NewWriter(conn), bufio.NewReader(conn)
-	const batch = 50
-	for first := 0; first < n; first += batch {
-		last := min(first+batch, n)
-		for i := first; i < last; i++ {
-			fmt.Fprint(w, "GET / HTTP/1.1\r\nHost: api\r\n")
-			writeHeaders(w, i)
-			fmt.Fprint(w, "\r\n")
-		}
-		check(p.t, w.Flush())
-		for range last - first {
-			response := must(http.ReadResponse(r, nil))(p.t)
-			check(p.t, response.Body.Close())
-			if response.StatusCode == http.StatusOK {
-				admitted++
-			}
-		}
-	}
-	return admitted
 }

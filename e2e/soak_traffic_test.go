@@ -210,12 +210,14 @@ func (load *traffic) client() {
 	for e := range load.errands {
 		if conns[e.lane] == nil {
 			conns[e.lane] = &bareConn{address: e.lane.Address}
-			defer conns[e.lane].close()
 		}
 		if err := e.perform(conns[e.lane]); err != nil {
 			load.t.Errorf("%s: org%d: %+v: %v", e.lane.name, e.number, *e.call, err)
 		}
 		load.pending.Done()
+	}
+	for _, conn := range conns {
+		conn.close()
 	}
 }
 

@@ -58,6 +58,7 @@ func Serve(handler http.Handler) *Upstream {
 	server.Config.Protocols = new(http.Protocols)
 	server.Config.Protocols.SetHTTP1(true)
 	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Config.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: 20_000} // or it resets a crowd's streams
 	server.Start()
 	return &Upstream{Address: server.Listener.Addr().String(), server: server}
 }

@@ -1,0 +1,69 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"penstock/e2e/rig"
+)
+
+const year = 365 * 24 * time.Hour
+
+// admitsJust checks that n calls pass and the next does not, and returns its wait.
+func (p *proxy) admitsJust(n int, r request) time.Duration {
+	p.t.Helper()
+	for range n {
+		p.expect(200, r)
+	}
+	return time.Duration(p.expect(429, r).json("retryAfterMs").Int()) * time.Millisecond
+}
+
+func TestSoakClockSteps(t *testing.T) {
+	const day = 24 * time.Hour
+	limits := []struct {
+		name, members string
+		longest       time.Duration // the longest wait without a step, and one further window
+	}{
+		{"fixed", `"window": "1m"`, 2 * time.Minute},
+		{"bucket", `"window": "1m", "algorithm": "bucket"`, 2 * time.Minute},
+		{"sliding", `"window": "1m", "algorithm": "sliding"`, 3 * time.Minute},
+		{"calendar", `"window": "day", "timezone": "Australia/Lord_Howe"`, 2 * day},
+	}
+	steps := []time.Duration{time.Millisecond, 90 * time.Second, 3 * day, 56 * year}
+	each(t, func(t *testing.T, e *envoy) {
+		for _, limit := range limits {
+			t.Run(limit.name, func(t *testing.T) {
+				p := e.listen(t, rig.Listener{Plugins: []rig.Plugin{{Policy: fmt.Sprintf(`{"name": "api",
+					"attributes": {"key": "header:x-api-key"}, "limits": {"name": "key", "per": "key", "limit": 3, %s}}`, limit.members)}}})
+				// stepBack checks that a spent caller gets nothing back, and is told a true wait.
+				stepBack := func(to time.Time, caller request) {
+					e.Clock.Set(to)
+					wait := p.admitsJust(0, caller)
+					if wait <= 0 || wait > limit.longest {
+						t.Fatalf("stepping back to %v means a wait of %v", to, wait)
+					}
+					p.admitsJust(3, as(fmt.Sprint("bystander", to, caller.headers)))
+					e.Clock.Set(to.Add(wait - time.Millisecond))
+					p.expect(429, caller)
+					e.Clock.Set(to.Add(wait))
+					p.expect(200, caller)
+				}
+				for _, step := range steps {
+					ann, bob := as(fmt.Sprint("ann", step)), as(fmt.Sprint("bob", step))
+					e.Clock.Set(newYear)
+					p.admitsJust(3, ann)
+					p.admitsJust(3, bob)
+					stepBack(newYear.Add(-step), ann)
+					if step > limit.longest { // however far ahead, it refills once
+						e.Clock.Set(newYear.Add(step))
+						p.admitsJust(3, bob)
+						stepBack(newYear, bob)
+					}
+				}
+			})
+		}
+	})
+}
