@@ -4,10 +4,12 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
 	"penstock/e2e/rig"
+	fleets "penstock/internal/fleet"
 )
 
 const year = 365 * 24 * time.Hour
@@ -63,6 +65,38 @@ func TestSoakClockSteps(t *testing.T) {
 						stepBack(newYear, bob)
 					}
 				}
+			})
+		}
+	})
+}
+
+func TestSoakClockStepsLeaveSlotsAndTheLedgersCountsAlone(t *testing.T) {
+	const limits = `"limits": [{"name": "month", "per": "key", "limit": 40, "window": "month"%s},
+		{"name": "slots", "per": "key", "when": {"key": "ann"}, "concurrent": 1, "local": %t}]`
+	eachWithWorkers(t, 4, func(t *testing.T, e *envoy) {
+		for slack, member := range map[int]string{0: "", 10: `, "slack": 10`} {
+			t.Run(fmt.Sprint("slack ", slack), func(t *testing.T) {
+				e.Clock.Set(newYear)
+				l := startLedger(t, inFile(t), nil)
+				api, arrived := hanging()
+				p := serveFleet(t, []*envoy{e}, fleetPolicy("refuse", "20s", fmt.Sprintf(limits, member, slack > 0)), api, l.address)[0]
+				defer p.hold(arrived)()
+				// Each worker learns the ledger's time at its tick after the first reply.
+				l.awaitUsed(p, "ann", 1)
+				for range 3 {
+					e.Clock.Skip(fleets.TickPeriod)
+					p.atOnce(16, as("ann"))
+				}
+				admitted := 0
+				for _, step := range []time.Duration{0, year, -year, 40 * year, -40 * year, time.Second, 0, year, -year} {
+					e.Clock.Set(newYear.Add(step))
+					p.expect(429, as("ann"))
+					admitted += p.atOnce(8, as("bob"))[http.StatusOK]
+				}
+				if admitted < 40 || admitted > 40+40*slack/100 {
+					t.Errorf("%d were admitted by a limit of 40", admitted)
+				}
+				l.awaitUsed(p, "bob", admitted)
 			})
 		}
 	})
