@@ -1,10 +1,10 @@
 // Package fleet makes a policy's limits hold across proxies. It has the
 // messages that a proxy and the ledger exchange, and the filter's Client for them.
 //
-// A worker has one numbered Message in flight. Its reports are repeated until
-// they are acknowledged, and the ledger skips those it has seen. Its questions
+// A worker numbers its messages, and sends them one at a time. Reports are repeated
+// until they are acknowledged, and the ledger skips those it has seen. Questions
 // are never repeated: the next message says which reply was last heard, and
-// the ledger takes back the charges of any other.
+// the ledger takes back the charges of a later one.
 package fleet
 
 import (

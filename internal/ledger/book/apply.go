@@ -110,7 +110,7 @@ func (t *transaction) prepare(ctx context.Context, m *fleet.Message) (r *receipt
 			err = failure
 		}
 	}
-	if m.Heard != r.number {
+	if m.Heard < r.number { // if it is higher, the store has lost its last writes
 		if err := decode(r.undo, unheard.code); err != nil {
 			return nil, nil, err
 		}

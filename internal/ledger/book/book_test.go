@@ -121,6 +121,14 @@ func TestNothingCountsTwice(t *testing.T) {
 	d.used("acme", "monthly", 3)
 }
 
+func TestAStoreThatLosesWritesLosesOnlyThose(t *testing.T) {
+	d, s := newDesk(t, store.NewMemory()), newSender(1)
+	d.send(s.next(question("acme", 2, monthly)))
+	s.next(question("acme", 1, monthly)) // answered and heard, but lost in a failover
+	d.send(s.next(question("acme", 4, monthly)))
+	d.used("acme", "monthly", 6)
+}
+
 func TestBooksOnOneStoreAdmitExactlyTheLimit(t *testing.T) {
 	shared := store.NewMemory()
 	desks := []*desk{newDesk(t, shared), newDesk(t, shared)}
