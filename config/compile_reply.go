@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"penstock/internal/scan"
-
 	"penstock/internal/match"
+	"penstock/internal/scan"
 	"penstock/internal/template"
 	"penstock/limiter"
 )

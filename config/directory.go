@@ -11,7 +11,7 @@ import (
 // Fingerprint is the SHA-256 that stands for a secret.
 type Fingerprint = [sha256.Size]byte
 
-// Directory says which keys are valid and whose they are.
+// Directory holds the known keys, each with its record.
 type Directory struct {
 	Key     *Attribute
 	Fields  []scan.Path // the paths that the policy reads from a record

@@ -15,7 +15,7 @@ type File struct {
 	Description string `json:"description,omitempty"`
 	// Names for the values that identify a caller.
 	Attributes map[string]AttributeSpec `json:"attributes,omitempty"`
-	// Which keys are valid, and whose they are.
+	// The keys that exist, each with a record of its owner.
 	Directory *DirectorySpec `json:"directory,omitempty"`
 	// What each route costs.
 	Operations []OperationSpec `json:"operations,omitempty"`
@@ -23,7 +23,7 @@ type File struct {
 	Surcharges []SurchargeSpec `json:"surcharges,omitempty"`
 	// Requests that are neither counted nor changed.
 	Exempt []ExemptSpec `json:"exempt,omitempty"`
-	// What callers may use. A request is charged to all its limits or to none.
+	// What callers may use. A request passes only if it fits every limit that applies.
 	Limits []LimitSpec `json:"limits,omitempty"`
 	// Shuts out callers that keep being refused, or keep failing.
 	Lockout List[LockoutSpec] `json:"lockout,omitempty"`

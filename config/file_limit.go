@@ -48,8 +48,8 @@ type LimitSpec struct {
 	Refusal *RefusalSpec `json:"refusal,omitempty"`
 }
 
-// ShareSpec is the part of a limit that one member may use. It acts as a limit
-// named NAME-share.
+// ShareSpec is the part of a limit that one member may use. Headers and
+// metrics call it NAME-share.
 type ShareSpec struct {
 	// The attributes that tell the members apart.
 	Per List[string] `json:"per" required:"true"`

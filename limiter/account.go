@@ -150,7 +150,7 @@ func (l *Limiter) open(a *account, it *item) {
 	if e.at > l.now {
 		l.rewind(a, it)
 	}
-	if it.rule.rate() {
+	if it.rule.Rate() {
 		l.advance(&e.count, &it.terms, l.now)
 	}
 }
@@ -170,7 +170,7 @@ func (l *Limiter) advance(n *count, in *terms, t int64) {
 func (l *Limiter) rewind(a *account, it *item) {
 	e := &a.entries[it.entry]
 	window := e.lapse - e.at
-	if it.rule.rate() {
+	if it.rule.Rate() {
 		it.period = l.almanac.period(&it.rule.Window, l.now)
 		window = it.length()
 	}
@@ -183,7 +183,7 @@ func (l *Limiter) rewind(a *account, it *item) {
 // touch notes that an item's count has changed.
 func (a *account) touch(it *item) {
 	e := &a.entries[it.entry]
-	if it.rule.rate() {
+	if it.rule.Rate() {
 		e.seal(&it.terms)
 	}
 	e.changed, a.dirty = true, true

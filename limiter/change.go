@@ -51,7 +51,7 @@ func (l *Limiter) Post(now int64, cs []Charge, delta, at int64) {
 	_ = l.update(cs, func(l *Limiter, a *account, it *item, c *Charge) { // it is past refusing
 		at := min(at, l.now)
 		l.post(a, it, delta-l.forgive(a, it, delta, at), at)
-		if c.Amount > 0 && it.rule.rate() && !l.fits(a, it, c.Amount) {
+		if c.Amount > 0 && it.rule.Rate() && !l.fits(a, it, c.Amount) {
 			a.block(it)
 		}
 	})

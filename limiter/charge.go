@@ -28,8 +28,8 @@ type Charge struct {
 	Then  Allowance
 
 	Amount int64
-	// Open says that the response will add to Amount, so the request is
-	// admitted only while the limit has something left.
+	// Open says that the response will add to Amount, so even an Amount of 0
+	// needs room for one unit.
 	Open bool
 
 	Paid int64

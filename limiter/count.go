@@ -1,7 +1,7 @@
 package limiter
 
-// count is what one caller has used of one rule. It says what was used and
-// when, not what is left, so the rule's numbers can change under it.
+// count is what one caller has used of one rule. Nothing in it depends on
+// the allowance but percent and lapse, so it survives a change of numbers.
 type count struct {
 	key       uint32
 	algorithm Algorithm

@@ -85,7 +85,7 @@ var ErrNoWindow = errors.New("only a limit with a window can be granted more")
 // window ends. A bucket's windows are aligned like any other's.
 func (l *Limiter) Grant(now int64, cs []Charge) error {
 	for i := range cs {
-		if !cs[i].Rule.rate() {
+		if !cs[i].Rule.Rate() {
 			return ErrNoWindow
 		}
 	}

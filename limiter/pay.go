@@ -18,7 +18,7 @@ func (l *Limiter) pay(a *account, it *item, amount int64) {
 	p.moved.add(delta, p.at)
 
 	used, previous, marks := e.used, e.previous, e.marks
-	if it.rule.rate() {
+	if it.rule.Rate() {
 		e.add(&it.terms, delta, p.at)
 		it.alert(e, delta)
 	} else {
@@ -69,7 +69,7 @@ func (it *item) raise(e *entry, alerts Alerts) {
 // block raises Blocked at a rate limit's first refusal in a window.
 func (a *account) block(it *item) {
 	e := &a.entries[it.entry]
-	if len(it.rule.Alerts) > 0 && it.rule.rate() && !it.rule.Shadow && e.marks&Blocked == 0 {
+	if len(it.rule.Alerts) > 0 && it.rule.Rate() && !it.rule.Shadow && e.marks&Blocked == 0 {
 		it.raise(e, Blocked)
 		a.touch(it)
 	}

@@ -140,7 +140,7 @@ type Worth uint8
 const (
 	// Lapsed is a record that says nothing any more, or cannot be read.
 	Lapsed Worth = 0
-	// Pinned is a caller that is over half used, locked out or in flight.
+	// Pinned is a caller with a slot, a lock, or more than half a limit used.
 	Pinned Worth = 51
 )
 

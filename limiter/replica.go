@@ -121,7 +121,7 @@ func (r *Replica) sure(cs []Charge, d decision) bool {
 			case it.rule.Algorithm == Lockout:
 				locks = !r.again
 			case c.Amount <= c.Paid && (c.Paid > 0 || r.again):
-			case it.rule.rate() && it.rule.Slack > 0:
+			case it.rule.Rate() && it.rule.Slack > 0:
 				t := r.tab(a, it)
 				slack = true
 				exact = exact || t.owed+t.owedBefore+c.need(c.Paid) > mulDiv(it.Limit, it.rule.Slack, 100)
@@ -151,7 +151,7 @@ func (r *Replica) owe(a *account) {
 		switch {
 		case r.way == inDebt:
 			t.firm = Max
-		case r.way == cautious && delta > 0 && it.rule.rate() && it.rule.Slack == 0:
+		case r.way == cautious && delta > 0 && it.rule.Rate() && it.rule.Slack == 0:
 			t.firm = max(t.firm, r.now+refusalLife)
 		}
 		a.keep(&t, 0)
@@ -210,7 +210,7 @@ func (r *Replica) Sync(now int64, cs []Charge, news *News) {
 		if news.Version > 0 && news.Version >= t.version {
 			r.replace(a, it, &t, news.Count)
 			t.version, until = news.Version, r.now+tabLife
-		} else if it.rule.rate() { // the copy in hand has Owed from the ledger as well
+		} else if it.rule.Rate() { // the copy in hand has Owed from the ledger as well
 			r.post(a, it, -news.Owed, news.At)
 		}
 		a.keep(&t, until)
@@ -225,7 +225,7 @@ func (r *Replica) replace(a *account, it *item, t *tab, data []byte) {
 	}
 	e.opened, e.changed = false, false
 	r.open(a, it)
-	if !it.rule.rate() {
+	if !it.rule.Rate() {
 		r.post(a, it, t.owed+t.owedBefore, r.now)
 		return
 	}

@@ -10,7 +10,7 @@ const (
 	Fixed Algorithm = iota
 	// Bucket refills continuously.
 	Bucket
-	// Sliding weighs the previous fixed window by its overlap.
+	// Sliding is Fixed, with the last window's usage fading out over this one.
 	Sliding
 	// Concurrent counts slots, which are taken and given back.
 	Concurrent
@@ -64,5 +64,5 @@ type Rule struct {
 	Slack int64
 }
 
-// rate reports whether the rule counts per window, rather than slots or strikes.
-func (r *Rule) rate() bool { return r.Algorithm < Concurrent }
+// Rate reports whether the rule counts per window, rather than slots or strikes.
+func (r *Rule) Rate() bool { return r.Algorithm < Concurrent }

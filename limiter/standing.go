@@ -111,7 +111,7 @@ func (l *Limiter) outwait(cs []Charge) {
 		for j := range a.items {
 			it := &a.items[j]
 			c := &cs[it.index]
-			if c.Until <= l.now || c.Until > l.now+longest || !it.rule.rate() || it.rule.Shadow || c.need(0) == 0 {
+			if c.Until <= l.now || c.Until > l.now+longest || !it.rule.Rate() || it.rule.Shadow || c.need(0) == 0 {
 				continue
 			}
 			if at, ok := l.earliest(c, &a.entries[it.entry], c.Until); ok && at > l.now+longest {

@@ -43,7 +43,7 @@ func (l *Limiter) tab(a *account, it *item) (t tab) {
 	}
 	n := a.entries[t.entry].kept()
 	t.version, t.firm = n.grant, n.part
-	if t.period = it.period; !it.rule.rate() {
+	if t.period = it.period; !it.rule.Rate() {
 		t.period = l.almanac.period(&it.rule.Window, l.now)
 	}
 	switch {

@@ -76,7 +76,7 @@ func (l *Limiter) judge(a *account, cs []Charge) {
 }
 
 func (l *Limiter) fits(a *account, it *item, need int64) bool {
-	if it.rule.rate() {
+	if it.rule.Rate() {
 		return need <= a.entries[it.entry].room(&it.terms)
 	}
 	if a.slots(it)+need > it.Limit {
@@ -160,7 +160,7 @@ func (c *Charge) findings() findings {
 		f |= lockedOut
 	case c.Verdict == TooLarge:
 		f |= tooLarge
-	case c.Rule.rate() && !c.Rule.Everyone:
+	case c.Rule.Rate() && !c.Rule.Everyone:
 		f |= atFault
 	}
 	return f

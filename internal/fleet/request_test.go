@@ -21,7 +21,7 @@ type limit struct {
 
 func (l *limit) charge(org string, amount int64) limiter.Charge {
 	scope := &config.Scope{Name: "org", Per: []*config.Attribute{{}}}
-	if l.Algorithm >= limiter.Concurrent {
+	if !l.Rate() {
 		amount = 1
 	}
 	return limiter.Charge{
@@ -77,7 +77,7 @@ func (r *request) end(owes func(paid int64) int64) {
 		r.client.Abandon(&r.ticket)
 	}
 	for i := range r.ticket.Charges {
-		if c := &r.ticket.Charges[i]; c.Rule.Algorithm < limiter.Concurrent {
+		if c := &r.ticket.Charges[i]; c.Rule.Rate() {
 			c.Amount = owes(c.Paid)
 		} else {
 			c.Amount = 0

@@ -120,7 +120,7 @@ func (s *simulation) send() {
 		steps := 1 + s.IntN(4)/3
 		step := func() {
 			for i := range c.ticket.Charges {
-				if charge := &c.ticket.Charges[i]; charge.Paid > 0 && charge.Rule.Algorithm < limiter.Concurrent {
+				if charge := &c.ticket.Charges[i]; charge.Paid > 0 && charge.Rule.Rate() {
 					charge.Amount++
 				}
 			}
@@ -149,7 +149,7 @@ func (s *simulation) leave(c *call) {
 
 func (s *simulation) decided(c *call) {
 	if c.outcome != limiter.Admitted {
-		if slices.ContainsFunc(c.ticket.Charges, func(c limiter.Charge) bool { return c.Verdict != limiter.Fits && c.Rule.Algorithm < limiter.Concurrent }) {
+		if slices.ContainsFunc(c.ticket.Charges, func(c limiter.Charge) bool { return c.Verdict != limiter.Fits && c.Rule.Rate() }) {
 			c.struck = 1
 		}
 		for _, charge := range c.ticket.Charges {

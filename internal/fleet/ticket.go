@@ -54,9 +54,9 @@ func (c *Client) needsAbout(t *Ticket, index int) bool {
 	if len(charge.Rule.Alerts) > 0 {
 		return true
 	}
-	if charge.Rule.Algorithm >= limiter.Concurrent {
+	if !charge.Rule.Rate() {
 		for i := range t.Charges {
-			if o := &t.Charges[i]; o.Rule.Algorithm < limiter.Concurrent && !o.Rule.Local && o.Caller == charge.Caller {
+			if o := &t.Charges[i]; o.Rule.Rate() && !o.Rule.Local && o.Caller == charge.Caller {
 				return false
 			}
 		}

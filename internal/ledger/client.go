@@ -16,6 +16,7 @@ import (
 
 	"penstock/internal/ledger/book"
 	"penstock/internal/ledger/event"
+	"penstock/internal/match"
 )
 
 // Client calls a ledger's support API about one policy.
@@ -61,12 +62,13 @@ func (c Client) Name(ctx context.Context, words []string) (map[string]string, er
 	return caller, nil
 }
 
+// fingerprint hashes a secret, unless it is a fingerprint already.
 func fingerprint(secret string) string {
-	const prefix = "sha256:"
-	if strings.HasPrefix(secret, prefix) && len(secret) == len(prefix)+2*sha256.Size {
-		return secret
+	sum, ok := match.ReadFingerprint(secret)
+	if !ok {
+		sum = sha256.Sum256([]byte(secret))
 	}
-	return fmt.Sprintf("%s%x", prefix, sha256.Sum256([]byte(secret)))
+	return fmt.Sprintf("%s%x", match.FingerprintPrefix, sum)
 }
 
 // Usage returns a caller's standing.

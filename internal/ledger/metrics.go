@@ -41,12 +41,8 @@ func newMetrics() *metrics {
 
 func (m *metrics) count(t book.Tally) {
 	add := func(n int, counters *prometheus.CounterVec, labels ...string) {
-		if n == 0 {
-			return
-		}
-		// The policy's name comes from a proxy, and a label must be UTF-8.
-		if counter, err := counters.GetMetricWithLabelValues(labels...); err == nil {
-			counter.Add(float64(n))
+		if n > 0 {
+			counters.WithLabelValues(labels...).Add(float64(n))
 		}
 	}
 	add(t.Admitted, m.charges, t.Policy, "admitted")

@@ -63,19 +63,3 @@ func appendFolded(dst []byte, s string) []byte {
 	}
 	return dst
 }
-
-// ParseFingerprint reads the 64 hexadecimal digits of a SHA-256. It stands in
-// for hex.Decode, whose error would link fmt into the module.
-func ParseFingerprint(digits string) (sum [32]byte, ok bool) {
-	if len(digits) != 2*len(sum) {
-		return sum, false
-	}
-	for i := range sum {
-		hi, lo := unhex(digits[2*i]), unhex(digits[2*i+1])
-		if hi|lo < 0 {
-			return [32]byte{}, false
-		}
-		sum[i] = byte(hi<<4 | lo)
-	}
-	return sum, true
-}

@@ -43,15 +43,14 @@ func ParseValues(texts []string, fold bool) (*Values, error) {
 }
 
 func (v *Values) add(text string) error {
-	const scheme = "sha256:"
 	if v.fold {
 		text = string(appendFolded(nil, text))
 	}
-	switch {
+	switch digits, isFingerprint := CutFingerprint(text); {
 	case text == "":
 		return errors.New("is empty, and an empty value is an absent one; write false to test for that")
-	case len(text) >= len(scheme) && strings.EqualFold(text[:len(scheme)], scheme):
-		sum, ok := ParseFingerprint(text[len(scheme):])
+	case isFingerprint:
+		sum, ok := ParseFingerprint(digits)
 		if !ok {
 			return errors.New("is not a fingerprint; write sha256: and 64 hexadecimal digits")
 		}

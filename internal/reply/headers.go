@@ -3,7 +3,6 @@ package reply
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"penstock/config"
 	"penstock/internal/host"
@@ -30,12 +29,6 @@ func HeaderNames(p *config.Policy, side host.Side) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// Exposed returns the Access-Control-Expose-Headers value that lets a page read
-// the limit headers and the wait.
-func Exposed(p *config.Policy) string {
-	return strings.Join(append(HeaderNames(p, host.Response), "retry-after"), ", ")
 }
 
 func (r *Reply) addLimitHeaders(side host.Side) {
@@ -93,33 +86,4 @@ func appendName(dst []byte, c *limiter.Charge) []byte {
 
 func appendParameter(dst []byte, prefix string, n int64) []byte {
 	return strconv.AppendInt(append(dst, prefix...), n, 10)
-}
-
-// addCORS lets an allowed origin read a reply of the filter's own, which no
-// later CORS filter will see.
-func (r *Reply) addCORS() {
-	q := r.vars.q
-	cors := q.Policy.CORS
-	if cors == nil {
-		return
-	}
-	r.set("vary", "origin")
-	origin := q.Header("origin")
-	if origin == "" || !cors.Origins.Match(origin) {
-		return
-	}
-	from := len(r.text)
-	for i, h := range r.Headers {
-		if !strings.HasPrefix(h.Name, "content-") && h.Name != "cache-control" && h.Name != "vary" {
-			if len(r.text) > from {
-				r.text = append(r.text, ", "...)
-			}
-			r.text = append(r.text, r.Headers[i].Name...)
-		}
-	}
-	r.set("access-control-expose-headers", r.keep(from))
-	r.set("access-control-allow-origin", origin)
-	if cors.Credentials {
-		r.set("access-control-allow-credentials", "true")
-	}
 }

@@ -92,7 +92,7 @@ func (r *Reply) appendAttributes(b []byte, q *price.Quote) []byte {
 	return append(b, '}')
 }
 
-// appendFallbacks names each limit that counted by key or address for want of an attribute.
+// appendFallbacks names each limit whose per the caller lacked, and what stood in.
 func appendFallbacks(b []byte, bill *price.Bill) []byte {
 	var last *config.Limit
 	for i := range bill.Lines {

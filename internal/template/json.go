@@ -2,8 +2,8 @@ package template
 
 import "penstock/internal/scan"
 
-// JSON is a JSON document whose strings are templates. A string that is exactly
-// one numeric variable becomes a number; when that has no value, the member or
+// JSON is a JSON document whose strings are templates. A numeric variable
+// that stands alone loses its quotes; when it has no value, the member or
 // element is left out.
 type JSON struct {
 	key         *Text  // if it is an object's member

@@ -3,7 +3,6 @@ package template
 import (
 	"encoding/json"
 	"encoding/xml"
-	"errors"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -57,7 +56,7 @@ func TestEveryVariableHasItsOwnName(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	_, err := ParseJSON(`{"a": ["${org}", {"b": "${key}"}, 1], "c": 2}`, resolveOrg)
-	if unknown, ok := errors.AsType[*UnknownVariableError](err); !ok || unknown.Name != "key" {
+	if err == nil || err.Error() != "unknown variable ${key}" {
 		t.Errorf("got %v, want the unknown name", err)
 	}
 	for _, doc := range []string{`"${code"`, `{"${}": 1}`, `{"a": ${status}}`} {

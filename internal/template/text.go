@@ -13,12 +13,6 @@ type Text struct {
 	vars     []Var
 }
 
-// UnknownVariableError is the error for a name that is neither a variable nor
-// an attribute.
-type UnknownVariableError struct{ Name string }
-
-func (e *UnknownVariableError) Error() string { return "unknown variable ${" + e.Name + "}" }
-
 // Parse parses a template. For a name that is not one of Names it asks resolve,
 // if that is not nil.
 func Parse(text string, resolve func(name string) (attributeIndex int, ok bool)) (*Text, error) {
@@ -35,7 +29,7 @@ func Parse(text string, resolve func(name string) (attributeIndex int, ok bool))
 		}
 		v, ok := lookup(name, resolve)
 		if !ok {
-			return nil, &UnknownVariableError{name}
+			return nil, errors.New("unknown variable ${" + name + "}")
 		}
 		t.vars, text = append(t.vars, v), rest
 	}

@@ -46,7 +46,7 @@ func (t *transaction) event(c *limiter.Charge) event.Event {
 		Attributes: attributes(d.Attributes, d.Caller),
 		Used:       c.Used, Limit: c.AllowanceAt(t.now).Limit, ResetAt: t.resetAt(c),
 	}
-	if c.Rule.Algorithm < limiter.Concurrent {
+	if c.Rule.Rate() {
 		e.Counts = a.limit(c.Rule.Name).meter
 	}
 	return e

@@ -26,7 +26,7 @@ func nearKey(a *account, l *limit) string {
 
 // rank moves a rate limit to its place in the index.
 func (t *transaction) rank(a *account, l *limit) {
-	if l.terms.Rule.Algorithm >= limiter.Concurrent {
+	if !l.terms.Rule.Rate() {
 		return
 	}
 	c := t.standing(l)

@@ -5,11 +5,11 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
-	"strings"
 
 	"penstock/config"
 	"penstock/internal/fleet"
 	"penstock/internal/ledger/store"
+	"penstock/internal/match"
 	"penstock/internal/price"
 	"penstock/limiter"
 )
@@ -20,7 +20,6 @@ const (
 	scopeLife = 35 * day
 	maxScopes = 1000
 
-	fingerprintPrefix = "sha256:"
 	// defaultIPv6Prefix applies to a bare address. Others are given as the page shows them.
 	defaultIPv6Prefix = 64
 )
@@ -39,9 +38,9 @@ func (t *transaction) listScope(a *account, expires int64) {
 	shape := fleet.Description{Scope: d.Scope, Fallback: d.Fallback, Caller: d.Caller}
 	for i := range shape.Caller {
 		p := &shape.Caller[i]
-		secret := len(p.Value) == len(fingerprintPrefix)+2*sha256.Size && strings.HasPrefix(p.Value, fingerprintPrefix)
+		_, secret := match.ReadFingerprint(p.Value)
 		if p.Value = ""; secret {
-			p.Value = fingerprintPrefix
+			p.Value = match.FingerprintPrefix
 		}
 	}
 	value := shape.Append(nil)

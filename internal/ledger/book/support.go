@@ -40,7 +40,7 @@ func (b *Book) Usage(ctx context.Context, policy string, per map[string]string) 
 // if name is empty.
 func (b *Book) Reset(ctx context.Context, policy string, per map[string]string, name string) (Caller, error) {
 	return b.act(ctx, policy, per, func(t *transaction, l *limit) (bool, error) {
-		if r := l.terms.Rule; r.Name != name && (name != "" || r.Algorithm >= limiter.Concurrent) {
+		if r := l.terms.Rule; r.Name != name && (name != "" || !r.Rate()) {
 			return false, nil
 		}
 		return true, t.clear(l, event.Reset)
