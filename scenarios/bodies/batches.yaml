@@ -1,4 +1,4 @@
-# Each part of a batch is priced, limited, guarded and clamped as a request of its own.
+# Prices, limits, guards and clamps treat each part of a batch as if it had come alone.
 policy:
   name: batches
   operations:

@@ -1,4 +1,4 @@
-# With shadow at the top, the filter changes and answers nothing at all.
+# A shadow policy touches no request and no response.
 policy:
   name: shadow-policy
   shadow: true

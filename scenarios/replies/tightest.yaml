@@ -1,4 +1,4 @@
-# Headers describe the limit with room for the fewest further requests like this one.
+# Headers describe the limit that repeats of the request would exhaust first.
 policy:
   name: tightest
   operations:
@@ -15,7 +15,7 @@ steps:
   - send: GET /heavy
     expect: {headers: {ratelimit: '"points";r=70;t=60', ratelimit-policy: '"points";q=100;w=60, "writes";q=10;w=60'}}
   - {send: GET /write, expect: {headers: {ratelimit: '"writes";r=8;t=60'}}}
-  # Then the later reset, then the first listed.
+  # A tie goes to the limit that resets last, and after that to the order in the policy.
   - {send: GET /tie, times: 2, expect: {headers: {ratelimit: '"late";r=0;t=3600'}}}
   # Of several that refuse, the longest wait speaks.
   - send: GET /tie

@@ -1,4 +1,4 @@
-# Usage lists every visible limit that can apply to the caller, and no one else's.
+# Usage shows all of a caller's own limits, unless they are hidden or in shadow.
 policy:
   name: usage
   attributes: {key: bearer, plan: "header:x-plan"}

@@ -30,7 +30,7 @@ steps:
   # The overdraft ends with a fixed window.
   - wait: 1h
   - {send: "GET /fixed?price=100", expect: {status: 200}}
-  # A bucket repays it, up to one capacity.
+  # A bucket carries the debt, but no more than its burst.
   - {send: GET /bucket, upstream: {headers: {x-cost: "9000"}}, expect: {status: 200}}
   - {send: "GET /bucket?price=1", expect: {status: 429, json: {retryAfterMs: 101000}}}
   - wait: 101s

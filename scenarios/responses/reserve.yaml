@@ -20,7 +20,7 @@ steps:
   - {send: "GET /job?most=30"}
   - {send: "GET /job?most=3"}
   - {send: GET /used, expect: {headers: {x-used: "57"}}}
-  # What is given back belongs to the window that was charged.
+  # An unused reserve returns to its own window, not to the present one.
   - {send: "GET /job?most=40", hold: late, upstream: {body: {spent: 0}}}
   - wait: 1m
   - {send: "GET /job?most=50", upstream: {body: {spent: 50}}}
