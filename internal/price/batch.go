@@ -16,6 +16,11 @@ const (
 	MaxParts = 10_000
 	// maxCharges bounds the pairs of limit and caller that a batch touches.
 	maxCharges = 4096
+	// Each part can read again what it shares with the batch. So the parts times
+	// the size of that are bounded, and more tightly for the target, which has
+	// several readings.
+	maxShared       = 16 << 20
+	maxSharedTarget = 1 << 20
 )
 
 // jsonRPC is the batch that is a list of whole bodies.
@@ -80,19 +85,25 @@ func (q *Quote) priceParts(b *config.Batch, doc string) {
 		return
 	}
 	q.Bill.index()
+	q.whole.routed = true
+	most, headers := min(MaxParts, maxSharedTarget/max(len(q.Target), 1)), q.headerBytes()
 	var p part
 	var edited []byte // the list so far, once a part has changed
 	copied := 0
 	items.Elements(func(item scan.Value) bool {
 		p.index++
-		if p.index > MaxParts || len(q.Charges) > maxCharges {
+		if p.index > most || headers+q.whole.bodyValueBytes() > maxShared/p.index || len(q.Charges) > maxCharges {
 			q.fail(BatchTooLarge)
 			return false
 		}
+		text, texts, shared := len(q.text), len(q.texts), len(q.whole.values)
 		if raw := q.pricePart(&p, b, item.Raw); raw != item.Raw {
 			at := item.Offset - items.Offset
 			edited = append(append(edited, items.Raw[copied:at]...), raw...)
 			copied = at + len(item.Raw)
+		}
+		if len(q.whole.values) == shared { // else some of what was read is the batch's, and stays
+			q.text, q.texts = q.text[:text], q.texts[:texts]
 		}
 		return q.Fault == 0
 	})
@@ -100,6 +111,25 @@ func (q *Quote) priceParts(b *config.Batch, doc string) {
 	if edited != nil && q.Fault == 0 {
 		q.whole.body, q.whole.clamped = q.replace(doc, b.Items, string(append(edited, items.Raw[copied:]...))), true
 	}
+}
+
+func (r *Request) headerBytes() (n int) {
+	for _, h := range r.Headers {
+		n += len(h.Name) + len(h.Value)
+	}
+	return n
+}
+
+// bodyValueBytes is the size of what attributes have read from the body so far.
+func (p *part) bodyValueBytes() (n int) {
+	for i := range p.values {
+		if v := &p.values[i]; readsBody(v.attribute) {
+			for _, text := range v.all {
+				n += len(text)
+			}
+		}
+	}
+	return n
 }
 
 // pricePart charges one item, and returns it as its clamps leave it.

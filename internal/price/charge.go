@@ -10,27 +10,27 @@ import (
 func isLockout(l *config.Limit) bool { return l.Algorithm == limiter.Lockout }
 
 // charge adds the part's cost to each limit that applies to it. The upstream
-// might take the part for another operation than the chosen one, so it meets
-// those operations' limits too, at the larger cost.
+// might take another route than the chosen one, to another operation or with
+// other parameters, so the part meets those routes' limits too, at the larger cost.
 func (p *part) charge() {
 	p.chargeRoute()
-	chosen := p.route
+	chosen, lines := p.route, len(p.q.Lines)
 	for _, r := range p.candidates {
-		if p.undecided || r.operation == nil || r.operation == chosen.operation {
+		if p.undecided || r.operation == nil || r == chosen {
 			continue
 		}
 		p.follow(r)
-		p.rival, p.callers = true, p.callers[:0]
+		p.rivalOf, p.callers = chosen.operation, p.callers[:0]
 		p.sumCosts(false)
 		for i := range p.costs {
 			p.costs[i].close() // the response is read for the chosen operation
 		}
 		p.chargeRoute()
 	}
-	if p.rival {
+	if p.rivalOf != nil {
 		p.follow(chosen)
-		p.rival, p.callers = false, p.callers[:0]
-		if p.isWhole() {
+		p.rivalOf, p.callers = nil, p.callers[:0]
+		if p.isWhole() && len(p.q.Lines) > lines {
 			p.q.Bill.sort()
 		}
 	}
@@ -87,11 +87,14 @@ func (p *part) addCharge(b *Bill, l *config.Limit, c cost) {
 	default:
 		once = false
 	}
-	own := p.isWhole()
-	if !own || p.rival {
+	own, rival := p.isWhole(), p.rivalOf != nil
+	if !own || rival {
 		if at := b.find(&l.Rule, who.id); at >= 0 {
-			// A batch is one request, whatever its parts.
-			if line := &b.Lines[at]; !once && (own || l.Meter != config.Requests || !line.own) {
+			switch line := &b.Lines[at]; {
+			case once:
+			case !own && line.own && l.Meter == config.Requests: // a batch is one request, whatever its parts
+			case rival && p.operation == p.rivalOf && line.open && line.lastPart == p.index: // its response will tell
+			default:
 				line.add(p.index, c)
 				b.Charges[at].Amount, b.Charges[at].Open = line.amount, line.open
 			}
@@ -106,7 +109,7 @@ func (p *part) addCharge(b *Bill, l *config.Limit, c cost) {
 		return
 	}
 	line := Line{Limit: l, Fallback: who.fallback, AsOf: p.q.now, cost: c, own: own, lastPart: p.index, lastAmount: c.amount}
-	if !own || p.rival {
+	if !own || rival {
 		line.values = p.shownValues(l.Scope)
 	}
 	if b.places != nil {

@@ -20,11 +20,14 @@ type part struct {
 	hits       []match.Hit
 	candidates []route
 	undecided  bool // the operation waits for a Need
-	rival      bool // the route is not the chosen one, but one that the upstream might take
 	byBody     bool // the body had a say in the choice of operation
+	routed     bool // the route will not change again
+
+	// rivalOf is the chosen operation, while the route is another that the upstream might take.
+	rivalOf *config.Operation
 
 	values  []value
-	passing value // the last value that depends on the route, which is not kept
+	passing value // the last value that depends on a route that may change, which is not kept
 	callers []caller
 	costs   costs
 }
@@ -39,7 +42,7 @@ type route struct {
 func (p *part) start(q *Quote, method, target, body string) {
 	p.q, p.method, p.target, p.body = q, method, target, body
 	p.syntax, p.clamped, p.pathRead, p.undecided, p.byBody = unchecked, false, false, false, false
-	p.route = route{}
+	p.route, p.routed = route{}, false
 	p.values, p.callers, p.costs = p.values[:0], p.callers[:0], p.costs[:0]
 }
 

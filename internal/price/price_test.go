@@ -52,6 +52,14 @@ func TestPropertiesComeUntyped(t *testing.T) {
 	}
 }
 
+func TestAMethodIsReadInUpperCase(t *testing.T) {
+	p := load(t, `"surcharges": {"when": {"method": "DELETE"}, "cost": 9}, "limits": {"name": "l", "per": "method", "limit": 10, "window": "1s"}`)
+	q := quote(p, new(Facts), "deLete", "/", "")
+	if got, amount := q.Caller(&q.Lines[0])[0].Value, q.Charges[0].Amount; got != "DELETE" || amount != 10 {
+		t.Errorf("it counts as %q and costs %d, want DELETE and 10", got, amount)
+	}
+}
+
 // A ledger stores these IDs, and support finds a caller by them.
 func TestCallerIDs(t *testing.T) {
 	p := load(t, `"attributes": {"key": "bearer", "user": {"from": "query:user", "secret": false, "lowercase": true}},
@@ -138,6 +146,31 @@ func TestABatchHasABound(t *testing.T) {
 		body := `{"requests": [` + strings.Repeat(`{"path": "/x"},`, parts-1) + `{"path": "/x"}]}`
 		if q := quote(p, new(Facts), "POST", "/batch", body); q.Fault != want || want == 0 && q.Charges[0].Amount != int64(parts) {
 			t.Errorf("%d parts: fault %d and %d points, want fault %d", parts, q.Fault, q.Charges[0].Amount, want)
+		}
+	}
+}
+
+// What the parts share with their batch is paid for once in bytes, but read by each.
+func TestABatchCannotMultiplyWhatItsPartsShare(t *testing.T) {
+	p := load(t, `"attributes": {"user": ["header:x-user", "body:user"], "id": {"from": ["path:id", "body:id"], "secret": false}},
+		"operations": [{"name": "item", "match": "/items/{id}"},
+			{"name": "batch", "match": "/batch", "batch": {"items": "parts", "path": "path"}, "clamps": {"field": "query:n", "max": 5}}],
+		"limits": [{"name": "user", "per": "user", "limit": 100000, "window": "1m"}, {"name": "id", "per": "id", "limit": 100000, "window": "1m"}]`)
+	const size = 60_000
+	for name, c := range map[string]struct {
+		query, user, id string
+		fitting, over   int
+	}{
+		"query":  {query: strings.Repeat("n=9&", size/4), fitting: 15, over: 20},
+		"header": {user: strings.Repeat("a,", size/2), fitting: 100, over: 300},
+		"body":   {id: strings.Repeat("a", size), fitting: 250, over: 300},
+	} {
+		for parts, want := range map[int]Fault{c.fitting: 0, c.over: BatchTooLarge} {
+			body := `{"id": "` + c.id + `", "parts": [` + strings.Repeat(`{"path": "/x"},`, parts-1) + `{"path": "/x"}]}`
+			q := quote(p, new(Facts), "POST", "/batch?"+c.query, body, host.Header{Name: "x-user", Value: c.user})
+			if q.Fault != want || q.Footprint() > 40*size {
+				t.Errorf("%d parts under a long %s: fault %d and %d bytes kept, want fault %d", parts, name, q.Fault, q.Footprint(), want)
+			}
 		}
 	}
 }

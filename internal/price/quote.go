@@ -189,6 +189,6 @@ func (q *Quote) Oversized(bytes int64) bool {
 
 // Footprint is roughly the bytes that the quote would keep for reuse.
 func (q *Quote) Footprint() int {
-	const perCharge, perText = 288, 16
-	return cap(q.text) + cap(q.scratch) + perText*cap(q.texts) + perCharge*(cap(q.Charges)+cap(q.previous.Charges))
+	const perCharge, perText, perPathByte = 288, 16, 8
+	return cap(q.text) + cap(q.scratch) + perPathByte*len(q.Target) + perText*cap(q.texts) + perCharge*(cap(q.Charges)+cap(q.previous.Charges))
 }

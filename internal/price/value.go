@@ -84,7 +84,7 @@ func (p *part) value(a *config.Attribute) *value {
 	switch {
 	case !p.isWhole() && a.Counted && v.text == "":
 		return q.whole.value(a)
-	case set&routeKinds != 0:
+	case set&routeKinds != 0 && !p.routed:
 		p.passing = v
 		return &p.passing
 	}

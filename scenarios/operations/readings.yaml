@@ -8,7 +8,7 @@ policy:
     - {name: write, match: /write, cost: {writes: 1}}
     - {name: login, match: /login}
     - {name: download, match: /download, guards: [{check: response_bytes, max: 10}]}
-    - {name: chat, match: /chat, cost: {tokens: {from: "response_body:tokens", default: 30}}}
+    - {name: chat, match: "/chat/{rest...}", cost: {tokens: {from: "response_body:tokens", default: 30}}}
     - {name: batch, match: /batch, batch: {path: url}}
     - {name: tenant, match: "/tenants/{id}/{rest...}"}
   limits:
@@ -27,6 +27,11 @@ steps:
   - {send: GET /files/../download, upstream: {size: 11}, expect: {status: 413}}
   - {send: POST /files/../write, times: 2, expect: {statuses: {200: 1, 429: 1}}}
   - {send: POST /files/../login, times: 2, expect: {statuses: {200: 1, 429: 1}}}
-  # Of two readings that cost the same, the one that resolves dots names the caller.
+  # Readings of one operation can name different callers, and each is charged once.
   - {send: GET /tenants/acme/x, expect: {status: 200}}
   - {send: GET /tenants/invented/../acme/x, expect: {status: 429}}
+  - {send: GET /tenants/acme/../invented/x, expect: {status: 429}}
+  - {send: GET /tenants/acme/..%2Finvented%2Fx, expect: {status: 429}}
+  - {send: GET /tenants/other/x/../y, expect: {status: 200}}
+  - {send: POST /chat/a/../b, upstream: {body: {tokens: 3}}, expect: {status: 200}}
+  - {send: GET /chat, upstream: {body: {tokens: 0}}, expect: {headers: {x-tokens: "93"}}}

@@ -6,6 +6,8 @@ policy:
     - {name: render, match: "GET /v1/render/{name}", cost: 20}
     - {name: file, match: "GET /v1/files/{rest...}", cost: 2}
     - {name: free, match: "GET /v1/free/{name}", cost: 0}
+    - {name: purge, match: /v1/cache, when: {method: DELETE}, cost: 30}
+    - {name: batch, match: POST /v1/batch, batch: {method: method, path: path}}
   exempt: [{match: [/health, "/static/{rest...}"]}]
   limits: [{name: all, limit: 10000, window: 1m}]
   headers: [{fields: {x-cost: "${operation} ${cost}"}}]
@@ -17,6 +19,7 @@ steps:
   - {send: "GET /v1;a=b/export;jsessionid=1", expect: *export}
   - send: GET //v1///EXPORT/
     expect: {headers: {x-cost: export 50}, received: {path: //v1///EXPORT/}}
+  - {send: POST /v1/batch, body: [{method: delete, path: /v1/cache}], expect: {headers: {x-cost: batch 30}}}
   # Where upstreams read a path differently, the dearer reading counts.
   - {send: GET /v1/files/../export, expect: *export}
   - {send: GET /v1/files/%2e%2E/export, expect: *export}
