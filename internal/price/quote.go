@@ -65,20 +65,21 @@ type Quote struct {
 
 	Response Response
 
-	env        Environment
-	now        int64
-	whole      part
-	total      costs // the whole request's, with its parts'
-	previous   Bill
-	key        config.Fingerprint
-	record     config.Record
-	sizeCap    *config.Guard // the tightest guard on a size not yet known
-	text       []byte        // decoded and fetched values
-	texts      []string      // each value's repeats
-	scratch    []byte
-	one        [1]*config.Attribute // room for a fallback
-	surveying  bool
-	shadowNeed Need // what shadow limits wait for
+	env         Environment
+	now         int64
+	whole       part
+	total       costs // the whole request's, with its parts'
+	previous    Bill
+	key         config.Fingerprint
+	record      config.Record
+	sizeCap     *config.Guard // the tightest guard on a size not yet known
+	text        []byte        // decoded and fetched values
+	texts       []string      // each value's repeats
+	scratch     []byte
+	one         [1]*config.Attribute // room for a fallback
+	surveying   bool
+	headersPaid bool // this price follows the body, or its size
+	shadowNeed  Need // what shadow limits wait for
 }
 
 // Edits is how the request must change on its way upstream.
@@ -104,7 +105,7 @@ func (q *Quote) Start(p *config.Policy, env Environment, headers []host.Header, 
 // Price fills the quote from what is known so far. What the last price had
 // paid carries over to the new charges.
 func (q *Quote) Price(now int64) {
-	headersPaid := q.Need != 0 && q.Need&NeedRecord == 0
+	q.headersPaid = q.Need != 0 && q.Need&NeedRecord == 0
 	q.Bill, q.previous = q.previous, q.Bill
 	q.Bill.clear()
 	q.now, q.Need, q.Fault, q.Guard, q.sizeCap = now, 0, 0, nil, nil
@@ -123,7 +124,7 @@ func (q *Quote) Price(now int64) {
 	if q.body != "" {
 		p.detachBody()
 	}
-	if q.Fault != 0 && headersPaid {
+	if q.Fault != 0 && q.headersPaid {
 		// A body that is refused costs what the headers showed.
 		q.Bill, q.previous = q.previous, q.Bill
 		q.Response.costs = q.Response.costs[:0]

@@ -4,7 +4,7 @@ import "penstock/limiter"
 
 // Settle sets each charge's Amount to what the request owes by what the
 // response has shown so far. It reports whether any differs from what was paid.
-// admitted is false for a request that a limit refused, which owes no more.
+// admitted is false for a request that a limit refused, which has no answer to pay for.
 func (q *Quote) Settle(now int64, admitted bool) (changed bool) {
 	r := &q.Response
 	for i := range r.costs {
@@ -22,7 +22,10 @@ func (q *Quote) Settle(now int64, admitted bool) (changed bool) {
 				c.Amount = 0
 			}
 		case !admitted && r.ours && !l.First:
-			c.Amount = min(c.Paid, line.amount-line.reserve) // no response will use the reserve
+			c.Amount = line.amount - line.reserve // no response will use the reserve
+			if !q.owesThoughRefused(i) {
+				c.Amount = min(c.Amount, c.Paid)
+			}
 		case !admitted || l.Shadow && !shadowAdmitted || line.Dropped:
 		case isLockout(l):
 			c.Amount, c.Paid = 0, 0
@@ -46,6 +49,28 @@ func (q *Quote) Settle(now int64, admitted bool) (changed bool) {
 	}
 	r.struck = r.status != 0
 	return changed
+}
+
+// owesThoughRefused reports whether a charge is due from a request whose headers
+// showed a price too large for some limit. That is no 429, so it is not free. But
+// a meter is charged to all its limits or to none: a caller could otherwise drain
+// a shared limit with amounts that its own never has to hold.
+func (q *Quote) owesThoughRefused(charge int) (owes bool) {
+	own := q.Lines[charge].Limit
+	if q.headersPaid || isLockout(own) {
+		return false
+	}
+	for i := range q.Charges {
+		verdict, l := q.Charges[i].Verdict, q.Lines[i].Limit
+		switch {
+		case verdict == limiter.Fits || l.Shadow && !own.Shadow:
+		case l.Meter == own.Meter || l.First || isLockout(l):
+			return false
+		case verdict == limiter.TooLarge && !l.Shadow:
+			owes = true
+		}
+	}
+	return owes
 }
 
 // amount returns a response cost, or its reserve while that is not known.
