@@ -22,6 +22,7 @@ type vm struct {
 	types.DefaultVMContext
 	host    Host
 	budget  budget
+	bulk    int // the footprints of its bulky streams
 	reply   reply.Reply
 	scratch []byte        // a request's body or a response's headers, during one callback
 	headers []host.Header // the latter, parsed
@@ -74,11 +75,8 @@ func (p *plugin) OnTick() {
 	}
 }
 
-// Bounds on the streams that are kept for reuse.
-const (
-	maxIdle      = 1024
-	maxFootprint = 32 << 10
-)
+// maxIdle bounds the streams that are kept for reuse.
+const maxIdle = 1024
 
 func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
 	var s *stream
@@ -92,9 +90,10 @@ func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
 }
 
 func (p *plugin) recycle(s *stream) {
+	s.setWeight(0)
 	s.progress = progress{}
 	s.ticket.Reset()
-	if len(p.idle) < maxIdle && cap(s.wire)+s.quote.Footprint() <= maxFootprint {
+	if len(p.idle) < maxIdle && s.footprint() <= maxFootprint {
 		p.idle = append(p.idle, s)
 	}
 }

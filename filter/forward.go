@@ -16,6 +16,9 @@ func (s *stream) forward() {
 	}
 	s.dropCopy()
 	s.report(limiter.Admitted)
+	if s.weight > 0 && (s.quote.Exempt || s.quote.Fault != 0) {
+		s.shed()
+	}
 }
 
 // editHeaders makes every change to the request's headers, once, before they leave.

@@ -38,6 +38,7 @@ type progress struct {
 	reported      bool
 	refused       bool // by a limit, so nothing more is owed
 	spent         int  // of the VM's budget
+	weight        int  // in the VM's bulk
 
 	key      key
 	body     body
@@ -73,7 +74,9 @@ func (s *stream) OnHttpRequestHeaders(_ int, end bool) types.Action {
 // a lookup and after the body, if the price needs them.
 func (s *stream) price() {
 	s.phase, s.now = deciding, s.counter.now()
+	s.quote.Room = s.room()
 	s.quote.Price(s.now)
+	s.weigh()
 	s.editBody()
 	if outcome, pending := s.take(); !pending {
 		s.proceed(outcome)

@@ -1,6 +1,6 @@
 package price
 
-// Fault is a reason to refuse a request that no wait would cure.
+// Fault is a reason to refuse a request, other than a limit. It has no wait.
 type Fault uint8
 
 // The faults. Package reply has their statuses and words.
@@ -17,6 +17,8 @@ const (
 	BatchTooLarge
 	// AnsweredEarly is an upstream that succeeded before the body was priced.
 	AnsweredEarly
+	// NoRoom is a quote larger than its Room.
+	NoRoom
 )
 
 // fail records the request's first fault.

@@ -47,6 +47,8 @@ const (
 // Quote is one request's price. Reusing a Quote avoids allocation.
 type Quote struct {
 	Policy *config.Policy
+	// Room, unless it is 0, bounds the Footprint of a price that is not exempt.
+	Room int
 	Request
 	Bill
 
@@ -150,6 +152,9 @@ func (q *Quote) priceWhole() {
 	if p.clamped {
 		q.Edits.Body = p.body
 	}
+	if q.Room != 0 && q.Footprint() > q.Room {
+		q.fail(NoRoom)
+	}
 	if q.Need&NeedBody != 0 && q.bodyState == bodyTooLarge {
 		q.fail(BodyTooLarge) // even if only a candidate wants it: it will not come again
 	}
@@ -188,7 +193,7 @@ func (q *Quote) Oversized(bytes int64) bool {
 	return true
 }
 
-// Footprint is roughly the bytes that the quote would keep for reuse.
+// Footprint is roughly the bytes that the quote holds, besides the headers.
 func (q *Quote) Footprint() int {
 	const perCharge, perText, perPathByte = 288, 16, 8
 	return cap(q.text) + cap(q.scratch) + perPathByte*len(q.Target) + perText*cap(q.texts) + perCharge*(cap(q.Charges)+cap(q.previous.Charges))

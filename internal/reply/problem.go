@@ -53,6 +53,7 @@ var (
 		price.NestedBatch:          problem(400, "INVALID_BODY", plainProblem, "A batch cannot hold another batch."),
 		price.BatchTooLarge:        problem(413, "PAYLOAD_TOO_LARGE", plainProblem, "The batch has too many parts."),
 		price.AnsweredEarly:        problem(400, "INVALID_BODY", plainProblem, "The body had not arrived when the service answered."),
+		price.NoRoom:               problem(503, "OVERLOADED", reducedCapacity, "Too many large requests are in progress at once."),
 	}
 
 	problemBody = template.MustParseJSON(`{"type": "${type}", "title": "${title}", "status": "${status}",
