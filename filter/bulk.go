@@ -6,7 +6,7 @@ import "penstock/internal/price"
 // batch can make that megabytes, and a few hundred such would fill the VM.
 const (
 	// maxFootprint is the most that an ordinary stream keeps. A larger one is
-	// bulky: it is not reused, and it needs room.
+	// bulky: its buffers are not reused, and it needs room.
 	maxFootprint = 32 << 10
 	maxBulk      = 128 << 20
 )
@@ -35,7 +35,13 @@ func (s *stream) setWeight(n int) { s.bulk, s.weight = s.bulk+n-s.weight, n }
 func (s *stream) shed() {
 	s.quote.Response.Replace()
 	s.settle()
+	s.phase = passing
+	s.dropBulk()
+}
+
+// dropBulk frees the memory at once: a lookup may refer to the stream after its end.
+func (s *stream) dropBulk() {
 	s.ticket.Reset()
-	s.phase, s.wire, s.request, s.quote = passing, nil, nil, price.Quote{}
+	s.wire, s.request, s.quote = nil, nil, price.Quote{}
 	s.setWeight(0)
 }

@@ -80,7 +80,8 @@ const maxIdle = 1024
 
 func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
 	var s *stream
-	if last := len(p.idle) - 1; last >= 0 {
+	// While there is no room for bulk, used buffers could make an ordinary request look bulky.
+	if last := len(p.idle) - 1; last >= 0 && p.bulk < maxBulk {
 		s, p.idle[last], p.idle = p.idle[last], nil, p.idle[:last]
 	} else {
 		s = &stream{plugin: p}
@@ -90,10 +91,12 @@ func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
 }
 
 func (p *plugin) recycle(s *stream) {
-	s.setWeight(0)
+	if s.weight > 0 || s.footprint() > maxFootprint {
+		s.dropBulk()
+	}
 	s.progress = progress{}
 	s.ticket.Reset()
-	if len(p.idle) < maxIdle && s.footprint() <= maxFootprint {
+	if len(p.idle) < maxIdle {
 		p.idle = append(p.idle, s)
 	}
 }

@@ -92,7 +92,7 @@ func (s *stream) proceed(outcome limiter.Outcome) {
 		s.refuse(outcome)
 	case s.policy.Shadow && q.ShadowRefusal():
 		s.forward() // if enforced, it would have got no further
-	case q.Need&price.NeedRecord != 0:
+	case q.Need&price.NeedRecord != 0 && q.Fault != price.NoRoom:
 		s.lookUp()
 	case (q.Fault != 0 || q.Oversized(s.body.size())) && !s.policy.Shadow:
 		s.refuse(outcome)

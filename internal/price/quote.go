@@ -153,7 +153,7 @@ func (q *Quote) priceWhole() {
 		q.Edits.Body = p.body
 	}
 	if q.Room != 0 && q.Footprint() > q.Room {
-		q.fail(NoRoom)
+		q.Fault, q.Guard = NoRoom, nil // unlike other faults, it cannot wait for a lookup
 	}
 	if q.Need&NeedBody != 0 && q.bodyState == bodyTooLarge {
 		q.fail(BodyTooLarge) // even if only a candidate wants it: it will not come again
