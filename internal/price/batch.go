@@ -86,16 +86,21 @@ func (q *Quote) priceParts(b *config.Batch, doc string) {
 	}
 	q.Bill.index()
 	q.whole.routed = true
-	most, headers := min(MaxParts, maxSharedTarget/max(len(q.Target), 1)), q.headerBytes()
+	parts, headers := 0, q.headerBytes()
+	items.Elements(func(scan.Value) bool {
+		parts++
+		return parts <= MaxParts
+	})
 	var p part
 	var edited []byte // the list so far, once a part has changed
 	copied := 0
 	items.Elements(func(item scan.Value) bool {
-		p.index++
-		if p.index > most || headers+q.whole.bodyValueBytes() > maxShared/p.index || len(q.Charges) > maxCharges {
+		if parts > MaxParts || len(q.Charges) > maxCharges ||
+			len(q.Target) > maxSharedTarget/parts || headers+q.whole.bodyValueBytes() > maxShared/parts {
 			q.fail(BatchTooLarge)
 			return false
 		}
+		p.index++
 		text, texts, shared := len(q.text), len(q.texts), len(q.whole.values)
 		if raw := q.pricePart(&p, b, item.Raw); raw != item.Raw {
 			at := item.Offset - items.Offset

@@ -162,7 +162,7 @@ func TestABatchCannotMultiplyWhatItsPartsShare(t *testing.T) {
 		fitting, over   int
 	}{
 		"query":  {query: strings.Repeat("n=9&", size/4), fitting: 15, over: 20},
-		"header": {user: strings.Repeat("a,", size/2), fitting: 100, over: 300},
+		"header": {user: strings.Repeat("a,", size/2), fitting: 20, over: 300},
 		"body":   {id: strings.Repeat("a", size), fitting: 250, over: 300},
 	} {
 		for parts, want := range map[int]Fault{c.fitting: 0, c.over: BatchTooLarge} {

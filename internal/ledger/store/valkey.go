@@ -43,7 +43,8 @@ end
 `
 
 // A script is not rolled back. Without a shebang, a full server refuses its
-// first write or none, and these can fail in no other way.
+// first write or none. These can fail halfway only by an ACL, or by emptying a
+// key while a Cluster moves its slot.
 var (
 	// Takes the number of reads, then a key and value for each, then a key, value
 	// and expiry for each write. Returns nothing, or the current value of each read.
