@@ -79,7 +79,7 @@ func (c *compiler) named(usedAt, name string, spec AttributeSpec) *Attribute {
 	}
 	at := member("attributes", name)
 	c.name(at, name)
-	if _, _, _, taken := cutSource(name); taken {
+	if isSource(name) {
 		c.fault(at, quote(name)+" is the name of a source", "choose another name; only ip can be redefined")
 		return c.add(name, a)
 	}
@@ -109,8 +109,7 @@ func (c *compiler) named(usedAt, name string, spec AttributeSpec) *Attribute {
 func (c *compiler) flatten(at string, a *Attribute, spec AttributeSpec) {
 	for i, text := range spec.From {
 		at := item(at+".from", i)
-		_, _, _, isSource := cutSource(text)
-		if _, ok := c.file.Attributes[text]; ok && !isSource {
+		if _, ok := c.file.Attributes[text]; ok && !isSource(text) {
 			c.include(at, a, spec, c.attribute(at, text))
 		} else if s, ok := c.source(at, text, spec.Provider); ok {
 			a.Sources, a.Secret = append(a.Sources, s), a.Secret || s.Kind.isSecret()

@@ -24,8 +24,7 @@ func (c *compiler) directory() {
 }
 
 func (c *compiler) directoryKey(at string, spec *DirectorySpec) *Attribute {
-	_, named := c.file.Attributes[spec.Key]
-	if _, _, _, ok := cutSource(spec.Key); !ok && !named {
+	if _, named := c.file.Attributes[spec.Key]; !named && !isSource(spec.Key) {
 		// The key itself may stand here by mistake, so it is not repeated.
 		c.fault(at, "this is not an attribute or a source", c.suggest(spec.Key, "name the attribute that holds the key", maps.Keys(c.file.Attributes)))
 		return new(Attribute)

@@ -140,7 +140,7 @@ func (c *compiler) alerts(at string, spec *AlertsSpec, l *Limit) {
 	}
 	for i, name := range spec.To {
 		at := item(at+".to", i)
-		if _, _, _, ok := cutSource(name); !ok && strings.Contains(name, "@") {
+		if !isSource(name) && strings.Contains(name, "@") {
 			c.fault(at, quote(name)+" is an address, not an attribute", "put it in the caller's directory record, and name that field")
 			continue
 		}

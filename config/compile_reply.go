@@ -168,8 +168,7 @@ func parseTemplate[T any](c *compiler, at, text string, parse func(string, func(
 
 // variable returns the index of the attribute that a template names.
 func (c *compiler) variable(at, name string) int {
-	_, named := c.file.Attributes[name]
-	if _, _, _, ok := cutSource(name); !ok && !named {
+	if _, named := c.file.Attributes[name]; !named && !isSource(name) {
 		known := template.Names()
 		c.unknown(at, "variable", name, "use an attribute, or "+oneOf(known), slices.Values(known), maps.Keys(c.file.Attributes))
 		return 0

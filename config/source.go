@@ -38,6 +38,11 @@ func cutSource(text string) (form, argument string, kind Kind, ok bool) {
 	return form, argument, 0, false
 }
 
+func isSource(text string) bool {
+	_, _, _, ok := cutSource(text)
+	return ok
+}
+
 // isSecret reports whether the caller chooses the value, which may then be a credential.
 func (k Kind) isSecret() bool { return k.isCredential() || k == Body || k == Form }
 
