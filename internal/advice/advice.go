@@ -140,7 +140,7 @@ func (a *adviser) directory() {
 	}
 	entries, plain := a.File.Directory.Entries, 0
 	for key := range entries {
-		if !strings.HasPrefix(strings.ToLower(key), "sha256:") {
+		if !match.IsFingerprint(key) {
 			plain++
 		}
 	}

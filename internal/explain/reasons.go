@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"penstock/config"
 	"penstock/internal/match"
 	"penstock/internal/price"
+	"penstock/internal/spell"
 	"penstock/limiter"
 )
 
@@ -113,7 +113,7 @@ func charged(q *price.Quote, i int) string {
 	case limiter.Concurrent:
 		fmt.Fprintf(&b, "1 of %d %s", c.Limit, Unit(q.Policy, l))
 	case limiter.Lockout:
-		fmt.Fprintf(&b, "locks for %s after %d strikes in %s", Duration(l.Lock), c.Limit, Duration(l.Window.Length))
+		fmt.Fprintf(&b, "locks for %s after %d strikes in %s", spell.Duration(l.Lock), c.Limit, spell.Window(l.Window))
 	default:
 		fmt.Fprintf(&b, "%d of %d %s", line.Cost(), c.Limit, Unit(q.Policy, l))
 		if c.Burst != c.Limit {
@@ -142,18 +142,5 @@ func Unit(p *config.Policy, l *config.Limit) string {
 	if l.Algorithm == limiter.Concurrent {
 		return "at once"
 	}
-	return p.Meters[l.Meter] + " per " + [...]string{Duration(l.Window.Length), "day", "week", "month"}[l.Window.Calendar]
-}
-
-// Duration writes a length as a policy would.
-func Duration(ms int64) string {
-	for _, unit := range []struct {
-		name   string
-		length time.Duration
-	}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"m", time.Minute}, {"s", time.Second}} {
-		if n := unit.length.Milliseconds(); ms%n == 0 {
-			return fmt.Sprint(ms/n, unit.name)
-		}
-	}
-	return fmt.Sprint(ms, "ms")
+	return p.Meters[l.Meter] + " per " + spell.Window(l.Window)
 }

@@ -18,6 +18,12 @@ func CutFingerprint(text string) (digits string, ok bool) {
 	return text[n:], true
 }
 
+// IsFingerprint reports whether a text is meant as a fingerprint.
+func IsFingerprint(text string) bool {
+	_, ok := CutFingerprint(text)
+	return ok
+}
+
 // ParseFingerprint reads a fingerprint's 64 hexadecimal digits. It stands in
 // for hex.Decode, whose error would link fmt into the module.
 func ParseFingerprint(digits string) (sum [sha256.Size]byte, ok bool) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"penstock/config"
+	"penstock/internal/spell"
 	"penstock/limiter"
 )
 
@@ -111,7 +112,7 @@ func costCells(op *config.Operation, meters []config.Meter) (row []string) {
 
 func amount(a *config.Amount) string {
 	if len(a.From) == 0 {
-		return number(a.Default)
+		return spell.Number(a.Default)
 	}
 	terms := make([]string, len(a.From))
 	for i, from := range a.From {
@@ -125,10 +126,10 @@ func amount(a *config.Amount) string {
 		text += " × " + decimal(a.Times) + ", rounded up"
 	}
 	if a.Default != 0 && !a.FromResponse {
-		text += ", or " + number(a.Default) + " without it"
+		text += ", or " + spell.Number(a.Default) + " without it"
 	}
 	if a.HasMax {
-		text += ", at most " + number(a.Max)
+		text += ", at most " + spell.Number(a.Max)
 	}
 	return text
 }
@@ -191,7 +192,7 @@ func (w *page) sizes() {
 	rows := [][]string{{"Request", "What", "Bounds", "Outside them"}}
 	for _, op := range w.operations() {
 		for _, g := range op.Guards {
-			what, most := quantity(g.Check), number(g.Max)
+			what, most := quantity(g.Check), spell.Number(g.Max)
 			if g.Check.Is(config.RequestBytes) || g.Check.Is(config.ResponseBytes) {
 				what, most = strings.TrimSuffix(what, " in bytes"), size(g.Max)
 			}
@@ -217,14 +218,14 @@ func bounds(c *config.Clamp) string {
 	var text string
 	switch {
 	case c.Min != math.MinInt64 && c.Max != math.MaxInt64:
-		text = number(c.Min) + " to " + number(c.Max)
+		text = spell.Number(c.Min) + " to " + spell.Number(c.Max)
 	case c.Min != math.MinInt64:
-		text = "at least " + number(c.Min)
+		text = "at least " + spell.Number(c.Min)
 	case c.Max != math.MaxInt64:
-		text = "at most " + number(c.Max)
+		text = "at most " + spell.Number(c.Max)
 	}
 	if text = cmp.Or(text, "any number"); c.HasDefault {
-		text += "; " + number(c.Default) + " by default"
+		text += "; " + spell.Number(c.Default) + " by default"
 	}
 	return text
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"penstock/config"
+	"penstock/internal/spell"
 	"penstock/limiter"
 )
 
@@ -148,7 +149,7 @@ func (w *page) allowance(l *config.Limit, a config.Allowance) string {
 		text += " by default"
 	}
 	if a.Burst != nil {
-		text += ", in bursts of up to " + number(a.Burst.Default)
+		text += ", in bursts of up to " + spell.Number(a.Burst.Default)
 	}
 	return text
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"penstock/config"
+	"penstock/internal/match"
 )
 
 // redactor cuts a policy down to what every customer may know. The page and
@@ -107,7 +108,7 @@ func (r *redactor) allPublic(what string, tests []config.Test, relief bool) bool
 		isKey := r.policy.Directory != nil && a == r.policy.Directory.Key
 		switch {
 		case a.Is(config.OperationName) || a.Is(config.Method):
-		case r.declared(a) && !isKey && !slices.ContainsFunc(t.Texts, isFingerprint):
+		case r.declared(a) && !isKey && !slices.ContainsFunc(t.Texts, match.IsFingerprint):
 		case t.Values == nil && (a.Counted || !relief && !a.Reads(config.Header) && !a.Reads(config.Cookie)):
 		default:
 			r.omit(what, "it depends on "+a.Name)
@@ -122,7 +123,5 @@ func (r *redactor) declared(a *config.Attribute) bool {
 	_, argument, _ := strings.Cut(a.Name, ":")
 	return slices.Contains(r.public, a.Name) || argument != "" && slices.Contains(r.public, argument)
 }
-
-func isFingerprint(text string) bool { return strings.HasPrefix(strings.ToLower(text), "sha256:") }
 
 func (r *redactor) omit(what, why string) { r.omitted = append(r.omitted, what+": "+why) }

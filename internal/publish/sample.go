@@ -2,12 +2,9 @@ package publish
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,23 +55,12 @@ func (w *page) findSample() *sample {
 	return best
 }
 
-var (
-	parameter   = regexp.MustCompile(`\{[^}]*\}`)
-	idParameter = regexp.MustCompile(`(?i)\{[^}]*id\}`)
-)
-
 // request makes up a request to a pattern, from a caller who has a value for
 // all that limits count by.
 func (w *page) request(pattern string) *explain.Request {
 	const value = "example"
-	methods, path, _ := strings.Cut(strings.TrimSpace(pattern), "/")
-	method, _, _ := strings.Cut(methods, ",")
-	r := &explain.Request{
-		Method: cmp.Or(strings.ToUpper(strings.TrimSpace(method)), http.MethodGet),
-		Target: "/" + parameter.ReplaceAllString(idParameter.ReplaceAllString(path, "123"), value),
-		Facts:  price.Facts{Peer: "192.0.2.1"},
-		At:     sampleTime,
-	}
+	r := &explain.Request{Facts: price.Facts{Peer: "192.0.2.1"}, At: sampleTime}
+	r.Method, r.Target = explain.Example(pattern, "123", value)
 	record := "{}"
 	for _, a := range w.Attributes {
 		if !a.Counted || a.IsAddress {
@@ -88,9 +74,7 @@ func (w *page) request(pattern string) *explain.Request {
 				record = longer
 			}
 		case config.Header, config.Cookie, config.Bearer, config.Basic:
-			prefix := map[config.Kind]string{config.Cookie: s.Name + "=", config.Bearer: "Bearer ", config.Basic: "Basic "}[s.Kind]
-			credential := base64.StdEncoding.EncodeToString([]byte(value + ":"))
-			r.Headers = append(r.Headers, host.Header{Name: price.HeaderOf(s), Value: prefix + credential})
+			r.Headers = append(r.Headers, explain.Carrying(s, value))
 		default:
 		}
 	}

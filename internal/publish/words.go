@@ -10,10 +10,8 @@ import (
 	"time"
 	"unicode"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"penstock/config"
+	"penstock/internal/spell"
 	"penstock/limiter"
 )
 
@@ -69,10 +67,6 @@ func list(items []string, conjunction string) string {
 	return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
 }
 
-var english = message.NewPrinter(language.English)
-
-func number(n int64) string { return english.Sprint(n) }
-
 func decimal(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
 
 // count leaves a plural such as "queries" or "searches" as it is, rather than misspell it.
@@ -80,7 +74,7 @@ func count(n int64, plural string) string {
 	if n == 1 && !irregular.MatchString(plural) {
 		plural = strings.TrimSuffix(plural, "s")
 	}
-	return number(n) + " " + plural
+	return spell.Number(n) + " " + plural
 }
 
 var irregular = regexp.MustCompile(`(i|h|s|x)es$`)
@@ -107,7 +101,7 @@ func duration(ms int64) string {
 
 func every(w limiter.Window) string {
 	if w.Calendar != 0 {
-		return "per " + map[limiter.Calendar]string{limiter.Day: "day", limiter.Week: "week", limiter.Month: "month"}[w.Calendar]
+		return "per " + spell.Window(w)
 	}
 	if unit, ok := strings.CutPrefix(duration(w.Length), "1 "); ok {
 		return "per " + unit

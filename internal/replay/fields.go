@@ -1,11 +1,11 @@
 package replay
 
 import (
-	"encoding/base64"
 	"slices"
 
 	"penstock/config"
 	"penstock/internal/accesslog"
+	"penstock/internal/explain"
 	"penstock/internal/host"
 	"penstock/internal/price"
 )
@@ -63,27 +63,17 @@ func (fs fields) describe(e *accesslog.Entry, headers []host.Header, facts *pric
 	for i := 0; e.User != "" && i < len(fs); i++ {
 		if f := &fs[i]; f.source.Kind == config.Basic {
 			f.seen = true
-			return append(headers, basic(e.User))
+			return append(headers, explain.Carrying(f.source, e.User))
 		}
 	}
 	return headers
 }
 
 func (f *field) header(value string) host.Header {
-	switch kind := f.source.Kind; {
-	case f.whole:
-	case kind == config.Basic:
-		return basic(value)
-	case kind == config.Bearer:
-		value = "Bearer " + value
-	case kind == config.Cookie:
-		value = f.source.Name + "=" + value
+	if f.whole {
+		return host.Header{Name: price.HeaderOf(f.source), Value: value}
 	}
-	return host.Header{Name: price.HeaderOf(f.source), Value: value}
-}
-
-func basic(user string) host.Header {
-	return host.Header{Name: "authorization", Value: "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"))}
+	return explain.Carrying(f.source, value)
 }
 
 // supplied reports whether the log could give a source at all.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"time"
 
-	"penstock/internal/explain"
+	"penstock/internal/spell"
 )
 
 //go:embed page.html
@@ -41,7 +41,7 @@ type bar struct {
 
 // WriteHTML writes the report as one self-contained page, with a chart over time.
 func (r *Report) WriteHTML(out io.Writer) error {
-	p, step := page{Report: r, Tables: r.tables(), Step: explain.Duration(r.Timeline.Seconds * 1000)}, r.Timeline.Seconds
+	p, step := page{Report: r, Tables: r.tables(), Step: spell.Duration(r.Timeline.Seconds * 1000)}, r.Timeline.Seconds
 	for _, period := range r.Timeline.Periods {
 		p.Top = max(p.Top, period.Requests)
 	}

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"penstock/config"
 	"penstock/harness"
+	"penstock/internal/explain"
 	"penstock/internal/policyfile"
 )
 
@@ -41,18 +41,13 @@ func Hint(policy *policyfile.Loaded, base string, writes bool) string {
 	return fmt.Sprintf("%sUse up the limit, and see a 429:\n  curl -s %s >/dev/null; %s\n", hint, best.arguments(base, repeat), once)
 }
 
-var parameter = regexp.MustCompile(`\{[^}]*\}`)
-
 // trials makes a request for each operation, reads first.
 func trials(p *config.Policy, writes bool) []trial {
 	var reads, others []trial
 	for _, operation := range p.File.Operations {
-		methods, path, named := strings.Cut(operation.Match[0], " ")
-		if !named {
-			methods, path = http.MethodGet, methods
-		}
-		t := trial{path: parameter.ReplaceAllString(strings.TrimSpace(path), "sample")}
-		if t.method, _, _ = strings.Cut(strings.ToUpper(methods), ","); t.method == http.MethodGet {
+		var t trial
+		t.method, t.path = explain.Example(operation.Match[0], "sample", "sample")
+		if t.method == http.MethodGet {
 			reads = append(reads, t)
 		} else if writes {
 			others = append(others, t)
@@ -71,10 +66,9 @@ func credential(p *config.Policy) (header, value string) {
 	for _, attribute := range p.Credentials {
 		switch source := attribute.Sources[0]; {
 		case p.Directory != nil && p.Directory.Lookup == nil:
-		case source.Kind == config.Bearer:
-			return "authorization", "Bearer demo"
-		case source.Kind == config.Header:
-			return source.Name, "demo"
+		case source.Kind == config.Bearer, source.Kind == config.Header:
+			h := explain.Carrying(&source, "demo")
+			return h.Name, h.Value
 		}
 	}
 	return "", ""

@@ -19,6 +19,7 @@ func TestHint(t *testing.T) {
 		{priced, true, `curl -s -X DELETE -H 'x-key: demo' 'http://h/x#[1-4]' >/dev/null; curl -i -X DELETE -H 'x-key: demo' 'http://h/x'`},
 		{priced, false, `curl -s -H 'x-key: demo' 'http://h/it%27s/sample#[1-34]' >/dev/null; curl -i -H 'x-key: demo' 'http://h/it%27s/sample'`},
 		{strings.Replace(priced, `"window": "1m"}`, `"window": "month"}, "ledger": {"cluster": "ledger"}`, 1), true, `curl -s -X DELETE -H 'x-key: demo' 'http://h/x#[1-4]' >/dev/null; curl -i -X DELETE -H 'x-key: demo' 'http://h/x'`},
+		{strings.Replace(priced, "DELETE /x", "DELETE, PUT /x", 1), true, `curl -s -X DELETE -H 'x-key: demo' 'http://h/x#[1-4]' >/dev/null; curl -i -X DELETE -H 'x-key: demo' 'http://h/x'`},
 		{`{"name": "api", "limits": {"name": "slots", "concurrent": 1}}`, true, `curl -i 'http://h/'`},
 	} {
 		policy, err := policyfile.Parse("policy.json", []byte(test.policy))

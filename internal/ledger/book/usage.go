@@ -1,10 +1,10 @@
 package book
 
 import (
-	"strings"
 	"time"
 
 	"penstock/internal/fleet"
+	"penstock/internal/spell"
 	"penstock/limiter"
 )
 
@@ -74,21 +74,18 @@ func (t *transaction) show(accounts ...*account) Caller {
 	return caller
 }
 
-// wholeUnits spells 1m0s and 1h0m0s as a policy does.
-var wholeUnits = strings.NewReplacer("h0m0s", "h", "m0s", "m")
-
 func (t *transaction) showLimit(l *limit) Limit {
 	c := t.standing(l)
-	allowance, window := c.AllowanceAt(t.now), c.Rule.Window
+	allowance := c.AllowanceAt(t.now)
 	shown := Limit{
 		Name: c.Rule.Name, Limit: allowance.Limit, Shadow: c.Rule.Shadow,
 		Used: c.Used, Remaining: c.Remaining, Granted: c.Granted, Percent: t.percent(c), ResetAt: t.resetAt(c),
 	}
-	if window.Calendar != 0 {
-		shown.Window = [...]string{limiter.Day: "day", limiter.Week: "week", limiter.Month: "month"}[window.Calendar]
+	if c.Rule.Algorithm != limiter.Concurrent {
+		shown.Window = spell.Window(c.Rule.Window)
+	}
+	if c.Rule.Window.Calendar != 0 {
 		shown.Days = l.thisMonth(t.now)
-	} else if window.Length > 0 {
-		shown.Window = wholeUnits.Replace((time.Duration(window.Length) * time.Millisecond).String())
 	}
 	switch c.Rule.Algorithm {
 	case limiter.Concurrent:

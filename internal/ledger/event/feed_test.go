@@ -68,14 +68,9 @@ func readAll(t *testing.T, s store.Store, q Query) (used []int64) {
 	}
 }
 
-func TestText(t *testing.T) {
-	for got, want := range map[string]string{
-		Number(999):     "999",
-		Number(1002003): "1,002,003",
-		Describe(map[string]string{"org": "Zoë", "b": "x\r\ny", "a": "\x1b[2J c=d"}): `a="\x1b[2J c=d" b="x\r\ny" org=Zoë`,
-	} {
-		if got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
+func TestDescribeKeepsValuesAsText(t *testing.T) {
+	got := Describe(map[string]string{"org": "Zoë", "b": "x\r\ny", "a": "\x1b[2J c=d"})
+	if want := `a="\x1b[2J c=d" b="x\r\ny" org=Zoë`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

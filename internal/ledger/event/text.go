@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"penstock/internal/spell"
 )
 
 func (e Event) summary() string {
@@ -27,7 +29,7 @@ func (e Event) summary() string {
 	case Unlock:
 		return fmt.Sprintf("The lock by %s was lifted", name)
 	default:
-		return fmt.Sprintf("%s more granted on the %s limit", Number(e.Granted), name)
+		return fmt.Sprintf("%s more granted on the %s limit", spell.Number(e.Granted), name)
 	}
 }
 
@@ -47,12 +49,4 @@ func Describe(attributes map[string]string) string {
 		pairs = append(pairs, Text(name)+"="+Text(attributes[name]))
 	}
 	return strings.Join(pairs, " ")
-}
-
-// Number writes a count with commas between its thousands.
-func Number(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
 }
