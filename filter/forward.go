@@ -32,8 +32,8 @@ func (s *stream) editHeaders() {
 		s.host.SetHeader(host.Request, ":path", edits.Target)
 	}
 	if edits.BodyMayChange && s.quote.Need != 0 {
-		// A body that outgrew its Content-Length would run into the next request
-		// on the upstream connection, and a shorter one would hang.
+		// Envoy does not correct it, so the upstream would misread where this
+		// request ends and the next begins.
 		s.host.RemoveHeader(host.Request, "content-length")
 	}
 	if edits.Uncompressed {

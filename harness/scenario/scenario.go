@@ -1,8 +1,8 @@
-// Package scenario reads and runs YAML files that hold a policy, requests,
-// clock moves and exact expectations. docs/testing.md has the format.
+// Package scenario reads and runs YAML files of requests to a policy, and
+// the answers that they must get. docs/testing.md has the format.
 //
 // The same file runs against the harness, natively or on wazero, and against
-// real Envoy, which keeps the harness honest.
+// real Envoy, so a harness that differs from Envoy is found out.
 package scenario
 
 import (

@@ -119,8 +119,6 @@ func typed(a *config.Attribute, text string) value {
 	if address, ok := match.ParseAddr(v.text); ok && a.IsAddress {
 		v.text = string(appendAddress(nil, address, a.IPv6Prefix))
 	}
-	if digits, ok := strings.CutPrefix(v.text, fingerprintPrefix); ok {
-		v.fingerprint, v.hashed = match.ParseFingerprint(digits)
-	}
+	v.fingerprint, v.hashed = match.ReadFingerprint(v.text)
 	return v
 }

@@ -6,13 +6,11 @@ import (
 	"strings"
 
 	"penstock/config"
+	"penstock/internal/match"
 )
 
-const (
-	fingerprintPrefix = "sha256:"
-	// maxShown bounds a value in a reply, a log or the ledger. Counts go by the whole value.
-	maxShown = 512
-)
+// maxShown bounds a value in a reply, a log or the ledger. Counts go by the whole value.
+const maxShown = 512
 
 // Pair is an attribute and its value, a secret's as its fingerprint.
 type Pair struct{ Name, Value string }
@@ -31,7 +29,7 @@ func (v *value) appendShown(dst []byte) []byte {
 		return dst
 	}
 	if v.attribute.Secret {
-		return hex.AppendEncode(append(dst, fingerprintPrefix...), v.digest()[:])
+		return hex.AppendEncode(append(dst, match.FingerprintPrefix...), v.digest()[:])
 	}
 	from := len(dst)
 	dst = append(dst, v.text...)

@@ -6,8 +6,8 @@ import (
 	"penstock/config"
 )
 
-// Survey lists, as charges of nothing, every visible limit that can apply to
-// this caller, whatever the meter or operation.
+// Survey lists, as charges of nothing, the visible limits that any request of
+// this caller's could meet.
 func (q *Quote) Survey(b *Bill) {
 	p := &q.whole
 	b.clear()

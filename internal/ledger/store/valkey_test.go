@@ -129,9 +129,7 @@ func TestValkeyCarriesOn(t *testing.T) {
 		"after a restart":       {valkeytest.Single, restart, "v"},
 		"after losing its data": {valkeytest.Volatile, restart, ""},
 		"after a failover": {valkeytest.Sentinel, func(d *valkeytest.Deployment) {
-			for d.Nodes[1].Do("HGET penstock:{api}:values before") != "v" {
-				time.Sleep(10 * time.Millisecond)
-			}
+			d.Nodes[1].Await("HGET penstock:{api}:values before", "v")
 			d.Nodes[0].Kill()
 		}, "v"},
 		"after its slot has moved": {valkeytest.Cluster, func(d *valkeytest.Deployment) { d.Move(keysOf("api")) }, "v"},

@@ -49,9 +49,9 @@ func Volatile(t testing.TB) *Deployment {
 func Sentinel(t testing.TB) *Deployment {
 	primary := start(t, "repl-diskless-sync-delay 0")
 	replica := start(t, "replicaof 127.0.0.1 "+primary.port)
-	replica.await("INFO replication", "master_link_status:up")
+	replica.Await("INFO replication", "master_link_status:up")
 	sentinel := start(t, "sentinel monitor ledger 127.0.0.1 "+primary.port+" 1", "sentinel down-after-milliseconds ledger 1000")
-	sentinel.await("INFO sentinel", "slaves=1")
+	sentinel.Await("INFO sentinel", "slaves=1")
 	return &Deployment{"valkey://" + sentinel.Addr() + "?master_set=ledger", []*Node{primary, replica}}
 }
 
@@ -62,14 +62,14 @@ func Cluster(t testing.TB) *Deployment {
 	for i := range size {
 		bus := freePort(t)
 		n := start(t, "cluster-enabled yes", "cluster-port "+bus, "appendonly yes", "appendfsync always")
-		n.await(fmt.Sprint("CLUSTER ADDSLOTSRANGE ", i*slots/size, (i+1)*slots/size-1), "OK")
+		n.Await(fmt.Sprint("CLUSTER ADDSLOTSRANGE ", i*slots/size, (i+1)*slots/size-1), "OK")
 		for _, other := range d.Nodes {
-			other.await("CLUSTER MEET 127.0.0.1 "+n.port+" "+bus, "OK")
+			other.Await("CLUSTER MEET 127.0.0.1 "+n.port+" "+bus, "OK")
 		}
 		d.Nodes = append(d.Nodes, n)
 	}
 	for _, n := range d.Nodes {
-		n.await("CLUSTER INFO", "cluster_state:ok")
+		n.Await("CLUSTER INFO", "cluster_state:ok")
 	}
 	d.URL = "valkey://" + d.Nodes[0].Addr()
 	return d
@@ -81,11 +81,11 @@ func (d *Deployment) Move(keys []string) {
 	owner := slices.IndexFunc(d.Nodes, func(n *Node) bool { return n.Do("CLUSTER COUNTKEYSINSLOT "+slot) != ":0" })
 	from, to := d.Nodes[owner], d.Nodes[(owner+1)%len(d.Nodes)]
 	set := "CLUSTER SETSLOT " + slot
-	to.await(set+" IMPORTING "+from.Do("CLUSTER MYID"), "OK")
-	from.await(set+" MIGRATING "+to.Do("CLUSTER MYID"), "OK")
-	from.await("MIGRATE 127.0.0.1 "+to.port+` "" 0 5000 KEYS `+strings.Join(keys, " "), "OK")
+	to.Await(set+" IMPORTING "+from.Do("CLUSTER MYID"), "OK")
+	from.Await(set+" MIGRATING "+to.Do("CLUSTER MYID"), "OK")
+	from.Await("MIGRATE 127.0.0.1 "+to.port+` "" 0 5000 KEYS `+strings.Join(keys, " "), "OK")
 	for _, n := range []*Node{to, from} {
-		n.await(set+" NODE "+to.Do("CLUSTER MYID"), "OK")
+		n.Await(set+" NODE "+to.Do("CLUSTER MYID"), "OK")
 	}
 }
 
@@ -104,9 +104,6 @@ func (n *Node) Addr() string { return "127.0.0.1:" + n.port }
 // Dir holds the node's files.
 func (n *Node) Dir() string { return n.dir }
 
-// PID is the running process's.
-func (n *Node) PID() int { return n.process.Process.Pid }
-
 // Start runs a node that was killed, on the same port and files.
 func (n *Node) Start() {
 	path := filepath.Join(n.dir, "server.conf")
@@ -120,9 +117,9 @@ func (n *Node) Start() {
 	check(n.t, process.Start())
 	n.process = process
 	if strings.Contains(string(settings), "requirepass") {
-		n.await("PING", "NOAUTH")
+		n.Await("PING", "NOAUTH")
 	} else {
-		n.await("PING", "PONG")
+		n.Await("PING", "PONG")
 	}
 }
 
@@ -155,7 +152,8 @@ func (n *Node) Do(command string) string {
 	return line
 }
 
-func (n *Node) await(command, want string) {
+// Await repeats a command until its answer contains want.
+func (n *Node) Await(command, want string) {
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		got := n.Do(command)
 		if strings.Contains(got, want) {
