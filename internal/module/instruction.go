@@ -61,10 +61,10 @@ func (r *reader) instruction() instruction {
 	case op == opFloat64:
 		r.skip(8)
 	case op == opPrefixed:
-		in.operand = r.number()
-		if in.operand == memoryCopy {
+		switch r.number() {
+		case memoryCopy:
 			r.skip(2)
-		} else if in.operand == memoryFill {
+		case memoryFill:
 			r.skip(1)
 		}
 	case opBlock <= op && op <= opIf, op == opBr, op == opBrIf, op == opCall,
