@@ -40,11 +40,11 @@ func (s *stage) footprint(policy string, workers int, bodies *traffic) (f footpr
 	if err != nil {
 		return f, err
 	}
-	if _, err := s.send(*bodies, bare, nil, time.Second); err != nil {
+	if _, err := s.send(*bodies, bare, nil, connections, 3*time.Second); err != nil {
 		return f, err
 	}
 	memory = e.Memory()
-	_, err = s.send(*bodies, p, nil, time.Second)
+	_, err = s.send(*bodies, p, nil, connections, 3*time.Second)
 	f.bodies = e.Memory() - memory
 	return f, err
 }

@@ -85,7 +85,8 @@ func (s *stage) measure(rows []*row, rounds int, duration time.Duration) error {
 	for round := range rounds {
 		log.Printf("round %d of %d", round+1, rounds)
 		for _, r := range rows {
-			sample, err := s.send(r.traffic, r.proxy, r.helpers, duration)
+			connections, duration := r.traffic.round(duration)
+			sample, err := s.send(r.traffic, r.proxy, r.helpers, connections, duration)
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.name, err)
 			}

@@ -42,6 +42,15 @@ const keyPrefix = "demo-ann-"
 
 func (t traffic) target() string { return cmp.Or(t.path, "/v1/things3/42") }
 
+// round gives large bodies longer and fewer connections, since the CPU of a
+// request that is unfinished at the end is divided among the others.
+func (t traffic) round(usual time.Duration) (int, time.Duration) {
+	if len(t.body) > 16<<10 {
+		return 2, 2 * usual
+	}
+	return connections, usual
+}
+
 // callerHeaders are on every request. wrk varies the key.
 var callerHeaders = []host.Header{
 	{Name: "authorization", Value: "Bearer " + keyPrefix + "1"},
@@ -66,7 +75,7 @@ type sample struct {
 }
 
 // send runs wrk against a proxy. It fails unless every request got the expected answer.
-func (s *stage) send(t traffic, p *rig.Proxy, helpers []*rig.Process, duration time.Duration) (sample, error) {
+func (s *stage) send(t traffic, p *rig.Proxy, helpers []*rig.Process, connections int, duration time.Duration) (sample, error) {
 	script, body := filepath.Join(s.dir, "traffic.lua"), filepath.Join(s.dir, "body")
 	if err := cmp.Or(os.WriteFile(script, trafficScript, 0o600), os.WriteFile(body, []byte(t.body), 0o600)); err != nil {
 		return sample{}, err
