@@ -113,7 +113,7 @@ func TestSoakMixedTraffic(t *testing.T) {
 			if t.Failed() {
 				t.Fatalf("in round %d, after %d requests", round+1, load.sent)
 			}
-			e.Clock.Set(e.Clock.Now().Add(time.Minute)) // so that records lapse
+			e.Clock.Step(time.Minute) // so that records lapse
 			memory = append(memory, e.Memory())
 			t.Logf("%s %3d reloads, %8d requests; KiB: Envoy %d, its heap %d, ledger %d; CPU a request: %s", time.Now().Format(time.TimeOnly),
 				round+1, load.sent, memory[round]>>10, must(e.Heap())(t)>>10, l.Memory()>>10, spent(load.sent))

@@ -45,8 +45,7 @@ type Holders interface {
 	Alive(Holder) bool
 }
 
-// Memory is a Store without a bound, for tools and the ledger. It is safe for
-// concurrent use.
+// Memory is a Store without a bound. It is safe for concurrent use.
 type Memory struct {
 	mu      sync.Mutex
 	records map[ID]*stored

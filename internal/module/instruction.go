@@ -4,16 +4,16 @@ import "encoding/binary"
 
 // The opcodes that the post-link step reads or writes.
 const (
-	opBlock, opLoop, opIf, opEnd       = 0x02, 0x03, 0x04, 0x0b
-	opBr, opBrIf, opBrTable            = 0x0c, 0x0d, 0x0e
-	opCall, opCallIndirect, opDrop     = 0x10, 0x11, 0x1a
-	opLocalGet, opLocalSet, opLocalTee = 0x20, 0x21, 0x22
-	opGlobalGet, opGlobalSet           = 0x23, 0x24
-	opFirstLoad, opLastStore           = 0x28, 0x3e
-	opMemorySize, opConst, opConst64   = 0x3f, 0x41, 0x42
-	opFloat32, opFloat64               = 0x43, 0x44
-	opEqualsZero, opEquals             = 0x45, 0x46
-	opPrefixed                         = 0xfc
+	opBlock, opLoop, opIf, opEnd     = 0x02, 0x03, 0x04, 0x0b
+	opBr, opBrIf, opBrTable          = 0x0c, 0x0d, 0x0e
+	opCall, opCallIndirect, opDrop   = 0x10, 0x11, 0x1a
+	opLocalGet, opLocalSet           = 0x20, 0x21
+	opGlobalGet, opGlobalSet         = 0x23, 0x24
+	opFirstLoad, opLastStore         = 0x28, 0x3e
+	opMemorySize, opConst, opConst64 = 0x3f, 0x41, 0x42
+	opFloat32, opFloat64             = 0x43, 0x44
+	opEqualsZero, opEquals           = 0x45, 0x46
+	opPrefixed                       = 0xfc
 
 	memoryCopy, memoryFill = 10, 11 // after opPrefixed
 	noResult               = 0x40   // a block's type
